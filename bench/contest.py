@@ -74,7 +74,7 @@ def peers_of(row: Row, wanted: list[str]) -> Iterator[Contender]:
         )
     if "triton" in wanted and row.triton:
         yield from triton_peers(row)
-    if "tilelang" in wanted and not row.arch and not row.name.startswith("library/"):
+    if "tilelang" in wanted and row.tilelang:
         yield from tilelang_peers(row)
 
 

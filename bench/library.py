@@ -20,7 +20,9 @@ SEGMENTS = (31, 7, 19, 2, 43, 13, 23, 11)
 
 
 def row(name: str, file: str, extents: Defines, inputs: str, define: Function, **more: Any) -> Row:
-    return Row(f"library/{name}", f"kernels/{file}.tl", extents, inputs, define, **more)
+    return Row(
+        f"library/{name}", f"kernels/{file}.tl", extents, inputs, define, tilelang=False, **more
+    )
 
 
 def rms_norm(x: Tensor, w: Tensor) -> Tensor:

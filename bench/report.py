@@ -25,6 +25,12 @@ class Result:
     def ours(self) -> list[str]:
         return [family for family in self.seconds if family not in PEERS]
 
+    @property
+    def passed(self) -> bool:
+        """Whether all that failed were peers' tilings, of peers that have one that works."""
+        timed_peers = tuple(family for family in self.winners if family in PEERS)
+        return all(name.startswith(timed_peers) for name in self.failures)
+
     def speedup(self, over: str, family: str = "tlc") -> float | None:
         """The median over the rounds of one's time by the other's."""
         if over not in self.seconds or family not in self.seconds:

@@ -45,6 +45,7 @@ class Row:
     other_eager: Function | None = None  # Another way to write it; the quicker one counts.
     compiled: bool = True  # Whether torch.compile is a peer.
     triton: str | None = None  # A table in triton_kernels.py.
+    tilelang: bool = True  # Whether TileLang compiles the same source, as a peer.
 
     @property
     def path(self) -> Path:
@@ -124,7 +125,8 @@ def gemm_rows() -> Iterator[Row]:
         tilings=tilings(
             GEMM, (128, 256, 64, 3, 256), (256, 128, 64, 3, 256), (128, 128, 64, 3, 128)
         ),
-        triton=None,  # It would use this GPU's newer instructions.
+        triton=None,  # These two would use this GPU's newer instructions.
+        tilelang=False,
     )
     for shape, dtype, nt in itertools.product(GEMM_SHAPES, ["float16", "bfloat16"], [False, True]):
         yield gemm_row(*shape, dtype, nt)
@@ -209,8 +211,10 @@ def puzzle(
 
 
 def elementwise_puzzles() -> Iterator[Row]:
-    for kernel in ["copy_serial", "copy_block", "copy_grid"]:
-        yield puzzle("01_copy", kernel, {"N": 1 << 18}, "N", lambda a: a.clone())
+    copy = partial(puzzle, "01_copy", extents={"N": 1 << 18}, inputs="N", definition=torch.clone)
+    yield copy("copy_serial", tilelang=False)  # It takes over a minute to compile this.
+    yield copy("copy_block")
+    yield copy("copy_grid")
 
     blocks = tilings("block_N threads", (1024, 128), (4096, 256), (8192, 512))
     vector = partial(puzzle, "02_vector_add", extents={"N": 1 << 22}, inputs="N, N", tilings=blocks)

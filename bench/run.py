@@ -183,7 +183,7 @@ def main() -> int:
     print(f"\nOn {plan.machine.get('device', 'no GPU')}{copy}. Took {took:.0f} s.", flush=True)
     if any(result.over_baseline() for result in results):
         report.draw_chart(results, plan.machine, options.out / "chart.png")
-    return int(any(result.failures for result in results))
+    return int(not all(result.passed for result in results))
 
 
 if __name__ == "__main__":

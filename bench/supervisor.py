@@ -161,7 +161,7 @@ def warm_share(plan: Plan, rows: list[Row]) -> None:
 
 def warm_peers(plan: Plan) -> None:
     """Runs the peers' compilers on all cores, to leave their results in their caches on disk."""
-    slow = {"compile": "compiled", "triton": "triton", "tilelang": "source"}
+    slow = {"compile": "compiled", "triton": "triton", "tilelang": "tilelang"}
     rows = [r for r in plan.rows if any(getattr(r, slow[p]) for p in plan.peers if p in slow)]
     count = min(len(rows), (os.cpu_count() or 1) * 3 // 4)
     if count < 2:
