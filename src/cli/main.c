@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool dispatch(Cli *cli, int argc, char **argv) {
@@ -40,6 +41,8 @@ int main(int argc, char **argv) {
     // A write that fails is an error to report, not a reason to die.
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    // No command uses two streams at once, and the driver's other queues take 0.15 s to make.
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", false);
 
     Arena arena = {0};
     Cli cli = {.arena = &arena, .diags.text.arena = &arena};
