@@ -143,12 +143,14 @@ def test_precedence_agrees_with_python(static_repr):
         ("(T.min(3, 2), T.max(1, 2.5), T.index_to_coordinates(7, (2, 4)))", "(2, 2.5, [1, 3])"),
         ("(torch.float16, torch.version.hip, os.environ.get('HOME', 0))", "(float16, None, 0)"),
         ("(torch.cuda.get_device_capability(), torch.cuda.is_available())", "((8, 0), True)"),
+        ("(determine_target(), determine_target('auto', True).kind.name)", "('cuda', 'cuda')"),
         ("nvcc.parse_compute_version(nvcc.get_target_compute_version())", "(8, 0)"),
         ("torch.cuda.get_device_properties(0).multi_processor_count > 0", "True"),
     ],
 )
 def test_library(static_repr, expression, expected):
     setup = "import os, torch\nfrom tilelang.contrib import nvcc"
+    setup += "\nfrom tilelang.backend.target import determine_target"
     assert static_repr(expression, setup) == expected
 
 

@@ -117,9 +117,17 @@ static Value constant_bool(Eval *ev, const Call *call) {
     return bool_value(call->code);
 }
 
+static Value record_of(Eval *ev, const char *field, Value value) {
+    Dict *record = dict_new(ev);
+    dict_set(ev, record, str_value(field), value);
+    return dict_value(V_RECORD, record);
+}
+
 static Value target_kind(Eval *ev, const Call *call) {
-    (void)ev, (void)call;
-    return str_value("cuda");
+    Value name = str_value("cuda");
+    if (!to_flag_or(ev, call->arg[1], false))
+        return name;
+    return record_of(ev, "kind", record_of(ev, "name", name));
 }
 
 static Value capability(Eval *ev, const Call *call) {
@@ -196,7 +204,7 @@ const Builtin host_builtins[] = {
     {"os.getenv", "key, default=", environment_variable, 0},
     {"os.environ.get", "key, default=", environment_variable, 0},
     {"tilelang.next_power_of_2", "x", next_power_of_two, 0},
-    {"tilelang.determine_target", "*arguments, **options", target_kind, 0},
+    {"tilelang.determine_target", "target=, return_object=", target_kind, 0},
     {"tilelang.get_target_compute_version", "target=", capability, 1},
     {"tilelang.parse_compute_version", "compute_version", parse_capability, 0},
     {"tilelang.get_num_sms", "device_id=", sm_count, 0},
