@@ -14,7 +14,7 @@ def find_tile(Starts, block, tile):
     Blocks that are left over get a row at or past the end.
     """
     segment = first_block = blocks = 0
-    for s in range(1, Starts.shape[0] - 1):
+    for s in list(range(1, Starts.shape[0] - 1)):
         blocks += T.ceildiv(Starts[s] - Starts[s - 1], tile)
         segment = T.Select(blocks <= block, s, segment)
         first_block = T.Select(blocks <= block, blocks, first_block)
