@@ -30,15 +30,22 @@ static LLVMValueRef float_arithmetic(Emitter *e, const Op *op, LLVMValueRef *arg
     }
 }
 
+// Unrolling can make a negation of any sum or variable, but not of what is loaded or sign-extended.
+static bool may_be_negation(const Op *x) {
+    const Op *whole = x->kind == OP_EXTRACT ? x->args[0] : x;
+    if (whole->kind == OP_READ)
+        return whole->buffer->scope == SCOPE_LOCAL;
+    return x->kind == OP_CAST ? dtype_bytes(x->args[0]->type) >= 4 : x->kind != OP_SHL;
+}
+
 // ptxas (12.8 to 13.0 at least) may turn (-x >> k) + y into one LEA.HI.SX32, which negates after
-// shifting. Its own unrolling can make any sum a negation, so a 32-bit value that may be negative
-// is offset by 2^31 and shifted unsigned. A left shift, as in extending a field's sign, is safe.
+// shifting. It has no such fault without a sign, so the value is offset by 2^31 for the shift.
 static LLVMValueRef shift_right(Emitter *e, const Op *x, LLVMValueRef count) {
     LLVMBuilderRef b = e->builder;
     LLVMValueRef value = value_of(e, x);
     if (!dtype_is_signed(x->type) || x->facts.min >= 0)
         return LLVMBuildLShr(b, value, count, "");
-    if (dtype_bytes(x->type) != 4 || x->kind == OP_SHL)
+    if (dtype_bytes(x->type) != 4 || !may_be_negation(x))
         return LLVMBuildAShr(b, value, count, "");
     LLVMValueRef offset = int_constant(e, 32, INT32_MIN);
     return LLVMBuildSub(b, LLVMBuildLShr(b, LLVMBuildXor(b, value, offset, ""), count, ""),

@@ -44,7 +44,8 @@ static void acquire_stage(Rewriter *r, Channel *channel, bool is_producer) {
     Op *parity = fold_cast(b, DT_I32, is_odd);
     if (is_power_of_two(channel->stages)) {
         stage = fold_by(b, OP_FLOORMOD, count, channel->stages);
-        parity = fold_by(b, OP_FLOORDIV, count, channel->stages);
+        parity = fold_by(b, OP_FLOORDIV, fold_cast(b, DT_U32, count), channel->stages);
+        parity = fold_cast(b, DT_I32, parity);
     }
     Op *next = fold_by(b, OP_ADD, count, 1);
     build_store(b, channel->count, &zero,

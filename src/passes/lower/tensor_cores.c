@@ -301,7 +301,7 @@ static Op *descriptor(Lowering *l, const Factor *factor, int64_t outer, int64_t 
                                  dtype_bytes(buffer->dtype));
 
     Op *address = build_address(l, (Place){.buffer = root, .offset = build_i32(b, 0)});
-    Op *low = fold_digit(b, fold_cast(b, DT_I32, address), CHUNK_BYTES, 1 << 14);
+    Op *low = fold_cast(b, DT_I32, fold_digit(b, address, CHUNK_BYTES, 1 << 14));
     low = fold_add_scaled(b, low, row, width / CHUNK_BYTES);
     low =
         fold_add_scaled(b, low, fold_by(b, OP_FLOORDIV, column, width), panel_bytes / CHUNK_BYTES);
