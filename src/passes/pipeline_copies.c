@@ -178,11 +178,7 @@ static void remark_on_the_rest(const Unit *unit, const Pipeliner *p) {
 bool pipeline_copies(Unit *unit) {
     Pipeliner p = {.all = accesses_within(unit->scratch, unit->kernel), .rings = find_rings(unit)};
     p.rings = prefetched(unit, &p.rings);
-    FOR_EACH_NESTED (op, unit->kernel) {
-        Rings gathered = find_gathers(unit, &p.all, op);
-        VEC_EACH (ring, &gathered)
-            VEC_PUSH(unit->scratch, &p.rings, *ring);
-    }
+    add_gathers(unit, &p.all, &p.rings);
     remark_on_the_rest(unit, &p);
     fit_rings(unit, &p.rings, false, 0);
     p.rings = prefetched(unit, &p.rings);

@@ -85,6 +85,14 @@ Rings find_gathers(const Unit *unit, const Accesses *all, Op *loop) {
     return slice_add(&slice, loop) ? rings : (Rings){0};
 }
 
+void add_gathers(const Unit *unit, const Accesses *all, Rings *rings) {
+    FOR_EACH_NESTED (op, unit->kernel) {
+        Rings gathered = find_gathers(unit, all, op);
+        VEC_EACH (ring, &gathered)
+            VEC_PUSH(unit->scratch, rings, *ring);
+    }
+}
+
 Ring *ring_of_copy(const Rings *rings, const Op *copy) {
     VEC_EACH (ring, rings)
         if (ring->copy == copy)
@@ -108,6 +116,24 @@ int64_t rings_shared_bytes(const Unit *unit, const Rings *rings, bool always_liv
             apart += align_up(buffer_bytes(ring->tile) * ring->stages, SWIZZLE_ALIGNMENT);
     }
     return apart + place_shared_tiles(unit, copies);
+}
+
+int64_t spare_shared_bytes(const Unit *unit, const Rings *extras) {
+    Accesses all = accesses_within(unit->scratch, unit->kernel);
+    Rings rings = find_rings(unit);
+    add_gathers(unit, &all, &rings);
+    int kept = 0;
+    VEC_EACH (ring, &rings) {
+        ring->stages = (int)min_i64(ring->stages, 2);
+        if (ring->loop)
+            rings.at[kept++] = *ring;
+    }
+    rings.count = kept;
+    bool can_run_ahead = rings_shared_bytes(unit, &rings, true) <= unit->target->shared_bytes;
+    rings.count = can_run_ahead ? kept : 0;
+    VEC_EACH (ring, extras)
+        VEC_PUSH(unit->scratch, &rings, *ring);
+    return unit->target->shared_bytes - rings_shared_bytes(unit, &rings, true);
 }
 
 bool fit_rings(const Unit *unit, Rings *rings, bool always_live, int64_t reserved_bytes) {

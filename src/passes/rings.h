@@ -24,6 +24,8 @@ Rings find_rings(const Unit *unit);
 // A ring for each tile of a *gather*: a parallel loop that could run trips ahead, and only fetches
 // whole tiles element by element, from rows of a table or under a mask. None for any other op.
 Rings find_gathers(const Unit *unit, const Accesses *all, Op *loop);
+// Appends those of the whole kernel.
+void add_gathers(const Unit *unit, const Accesses *all, Rings *rings);
 // NULL for a load that `find_rings` takes. `all` are the kernel's accesses.
 const char *why_no_ring(const Unit *unit, const Accesses *all, Op *copy);
 Ring *ring_of_copy(const Rings *rings, const Op *copy);
@@ -31,6 +33,9 @@ Ring *ring_of_buffer(const Rings *rings, Buffer *buffer);
 
 // The kernel's shared memory with these rings. If `always_live`, they share bytes with nothing.
 int64_t rings_shared_bytes(const Unit *unit, const Rings *rings, bool always_live);
+// What is left for tiles that only add speed. None is worth a load's second stage, so those come
+// first if they fit. `extras` are the rings that have been granted so far.
+int64_t spare_shared_bytes(const Unit *unit, const Rings *extras);
 // Drops stages until the kernel fits beside `reserved_bytes`. False if one stage each is too much.
 bool fit_rings(const Unit *unit, Rings *rings, bool always_live, int64_t reserved_bytes);
 

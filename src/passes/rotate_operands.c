@@ -112,8 +112,7 @@ bool rotate_operands(Unit *unit) {
             continue;
         VEC_PUSH(unit->scratch, &rotation.rings,
                  (Ring){.copy = producer, .tile = op->buffer, .stages = STAGES});
-        rotation.rings.count -=
-            rings_shared_bytes(unit, &rotation.rings, true) > unit->target->shared_bytes;
+        rotation.rings.count -= spare_shared_bytes(unit, &rotation.rings) < 0;
     }
     if (!rotation.rings.count)
         return true;

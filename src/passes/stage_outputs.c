@@ -243,10 +243,14 @@ bool stage_outputs(Unit *unit) {
     enum { MBARRIER_ROOM = 1024 };
     Rings rings = find_rings(unit);
     int64_t room = unit->target->shared_bytes - MBARRIER_ROOM;
+    // Without the TMA, slabs take the bytes of rings that are done with.
+    int64_t spare = unit->target->shared_bytes - place_shared_tiles(unit, one_copy_each(unit));
+    if (unit->target->has_tma)
+        spare = spare_shared_bytes(unit, &(Rings){0});
     Stager stager = {.all = accesses_within(unit->scratch, unit->kernel),
                      .has_exit = has_jump_out(unit->kernel),
                      .awaits_blocks = may_await_other_blocks(unit->kernel),
-                     .spare_bytes = room - place_shared_tiles(unit, one_copy_each(unit)),
+                     .spare_bytes = spare - MBARRIER_ROOM,
                      .spare_with_all_stages = room - rings_shared_bytes(unit, &rings, true),
                      .redirected = NEW_ARRAY(unit->scratch, Buffer *, unit->program->op_count)};
     rewrite_kernel(unit, visit, &stager);
