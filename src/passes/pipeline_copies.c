@@ -77,6 +77,15 @@ static void build_wait(Builder *b, const OpVec *tiles, int pending) {
                    .attr = {pending}});
 }
 
+// One barrier can serve both the stage that has landed and the one to refill, but then two stages
+// keep only one load in flight. A second barrier is worth it unless tensor cores set the pace.
+static bool waits_for_memory(Op *loop, int stages) {
+    FOR_EACH_NESTED (op, loop)
+        if (op->kind == OP_GEMM)
+            return false;
+    return stages == 2;
+}
+
 static bool pipeline(Rewriter *r, Op *loop) {
     const Pipeliner *p = r->state;
     Slice slice = {0};
@@ -99,11 +108,15 @@ static bool pipeline(Rewriter *r, Op *loop) {
     Builder outside = r->b;
     r->b.block = rewrite_shell(r, loop)->regions[0];
     Op *trip = rewrite_value(r, loop->regions[0]->vars[0]);
-    build_wait(&r->b, &tiles, stages - 2);
-    build(
-        &r->b,
-        &(Op){.kind = OP_BARRIER}); // One serves both the stage that landed and the one to refill.
-    load_trip(r, &slice, fold_by(&r->b, OP_ADD, trip, stages - 1));
+    bool refills_first = waits_for_memory(loop, stages);
+    if (refills_first) {
+        build(&r->b, &(Op){.kind = OP_BARRIER});
+        load_trip(r, &slice, fold_by(&r->b, OP_ADD, trip, stages - 1));
+    }
+    build_wait(&r->b, &tiles, stages - 2 + refills_first);
+    build(&r->b, &(Op){.kind = OP_BARRIER});
+    if (!refills_first)
+        load_trip(r, &slice, fold_by(&r->b, OP_ADD, trip, stages - 1));
     set_stage(&r->b, &p->rings, loop, trip);
     rewrite_block(r, loop->regions[0]);
     r->b = outside;
