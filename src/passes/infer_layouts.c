@@ -141,6 +141,58 @@ static void follow_broadcast(const Inference *inference, Op *loop, Vectors vecto
     }
 }
 
+// Whether the access is `F[k, j]`: j is a variable of its parallel loop, and k of a serial one.
+static bool walks_down_columns(const Link *link, int axis) {
+    const Op *access = link->access, *column = access->args[axis];
+    if (column->kind != OP_VAR || column->parent->owner != link->loop ||
+        !subscripts_are_static(link->loop, access))
+        return false;
+    for (int dim = 0; dim < access->buffer->rank; dim++) {
+        Affine rest = subscript_split(link->loop, access, dim, &(AxisMap){0});
+        if (rest.count)
+            return true;
+    }
+    return false;
+}
+
+// A fragment of the loop's shape to which that happens, or NULL.
+static const Buffer *walked_fragment(const Inference *inference, const Op *loop, int axis) {
+    VEC_EACH (link, &inference->links) {
+        const Buffer *fragment = link->access->buffer;
+        bool is_alike = fragment->rank == loop->arg_count;
+        for (int dim = 0; is_alike && dim < fragment->rank; dim++)
+            is_alike = op_is_int(loop->args[dim], buffer_extent(fragment, dim));
+        if (is_alike && walks_down_columns(link, axis))
+            return fragment;
+    }
+    return NULL;
+}
+
+// For its sake all threads lie along one row, with shorter vectors if need be, and have whole
+// columns. Later loops follow the first.
+static bool keep_columns_whole(const Inference *inference, Op *loop, Vectors vectors) {
+    int64_t shape[MAX_RANK], threads = ir_thread_count(loop);
+    shape_of_loop(loop, shape);
+    const Buffer *fragment = walked_fragment(inference, loop, vectors.axis);
+    if (!fragment || shape[vectors.axis] % threads ||
+        buffer_elements(fragment) > MAX_BROADCAST_SLOTS * threads)
+        return false;
+    if (fragment->layout) {
+        const Digits *holders = &fragment->layout->thread;
+        bool has_columns = holders->count == 1 && holders->at[0].axis == vectors.axis;
+        loop->layout = has_columns ? fragment->layout : loop->layout;
+        return has_columns;
+    }
+    while (shape[vectors.axis] / threads % vectors.length)
+        vectors.length /= 2;
+    Layout layout = {0};
+    digits_push(&layout.slot, (Digit){vectors.length, vectors.axis, 1});
+    digits_push(&layout.thread, (Digit){threads, vectors.axis, vectors.length});
+    layout_complete(&layout, loop->arg_count, shape);
+    loop->layout = keep(inference, &layout);
+    return true;
+}
+
 static bool seed_largest_loop(const Inference *inference) {
     Op *largest = NULL;
     VEC_EACH (loop, &inference->loops)
@@ -154,8 +206,9 @@ static bool seed_largest_loop(const Inference *inference) {
             VEC_PUSH(inference->unit->scratch, &peers, *loop);
     const Program *program = inference->unit->program;
     largest->layout = default_layout(program, largest, &peers);
-    follow_broadcast(inference, largest,
-                     choose_vectors(program, largest, &peers, ir_thread_count(largest)));
+    Vectors vectors = choose_vectors(program, largest, &peers, ir_thread_count(largest));
+    if (!keep_columns_whole(inference, largest, vectors))
+        follow_broadcast(inference, largest, vectors);
     return true;
 }
 

@@ -5,6 +5,8 @@
 #include "passes/loops.h"
 #include "passes/rewrite.h"
 
+#include <math.h>
+
 // In ops of the unrolled result. Beyond the second budget, an array goes to local memory instead.
 enum { UNROLL_BUDGET = 4096, UNROLL_BUDGET_FOR_REGISTERS = 16384, COLLECTIVE_OPS = 256 };
 enum { MAX_LOWERED_OPS = 2000000 };
@@ -165,21 +167,26 @@ static double unrolled_size(const Op *loop) {
             double trips = op->kind == OP_FOR && op->args[0]->kind == OP_CONST
                                ? (double)op->args[0]->constant.i
                                : 1;
-            size += op_info(op->kind)->effects & FX_COLLECTIVE ? COLLECTIVE_OPS : 1;
-            size += (trips <= MAX_UNROLLED_SLOTS ? trips : 1) * unrolled_size(op);
+            double inner = unrolled_size(op);
+            if (op->kind == OP_PARALLEL)
+                size += fmin((double)digits_product(&op->layout->slot) * inner, COLLECTIVE_OPS);
+            else
+                size += op_info(op->kind)->effects & FX_COLLECTIVE ? COLLECTIVE_OPS : 1;
+            size += (trips <= MAX_UNROLLED_SLOTS ? trips : 1) * inner;
         }
     }
     return size;
 }
 
-static bool indexes_registers(Op *loop) {
+// An array that can stay in registers only if the loop is unrolled, or NULL.
+static const Buffer *indexed_registers(Op *loop) {
     FOR_EACH_NESTED (op, loop)
         for (int dim = 0; op->buffer && op->buffer->scope >= SCOPE_FRAGMENT && op->arg_count &&
                           dim < op->buffer->rank;
              dim++)
             if (depends_on(op->args[dim], loop->regions[0]->vars[0]))
-                return true;
-    return false;
+                return op->buffer;
+    return NULL;
 }
 
 static bool should_unroll(Op *loop, const Op *count, const Lanes *lanes) {
@@ -189,7 +196,7 @@ static bool should_unroll(Op *loop, const Op *count, const Lanes *lanes) {
     if (count->constant.i <= 1 ||
         (size <= UNROLL_BUDGET && (lanes->loop || loop->attr[FOR_UNROLL])))
         return true;
-    return size <= UNROLL_BUDGET_FOR_REGISTERS && indexes_registers(loop);
+    return size <= UNROLL_BUDGET_FOR_REGISTERS && indexed_registers(loop);
 }
 
 static void bind_all(Lowering *l, const Op *old, const Lanes *lanes, Op *value) {
@@ -211,6 +218,11 @@ static void lower_for(Lowering *l, Op *loop, const Lanes *lanes) {
             lower_block(l, loop->regions[0], lanes);
         }
     } else {
+        const Buffer *array = indexed_registers(loop);
+        if (array)
+            diag_remark(l->unit->diags, loop->span,
+                        "this loop is not unrolled, so '%s', which it indexes, is in local memory",
+                        array->name);
         Lag outer = l->lag;
         begin_lag(l, loop);
         Block *body = copy_for_lane(l, loop, lanes->first)->regions[0];
