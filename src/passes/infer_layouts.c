@@ -15,6 +15,8 @@
 
 // A thread holds no more of a fragment just to have it at hand for broadcasts.
 enum { MAX_BROADCAST_SLOTS = 128 };
+// Nor of whole columns, which bring every element of a row's vector with them.
+enum { MAX_COLUMN_SLOTS = 64 };
 
 typedef struct Link {
     Op *loop, *access;
@@ -144,8 +146,7 @@ static void follow_broadcast(const Inference *inference, Op *loop, Vectors vecto
 // Whether the access is `F[k, j]`: j is a variable of its parallel loop, and k of a serial one.
 static bool walks_down_columns(const Link *link, int axis) {
     const Op *access = link->access, *column = access->args[axis];
-    if (column->kind != OP_VAR || column->parent->owner != link->loop ||
-        !subscripts_are_static(link->loop, access))
+    if (column->kind != OP_VAR || column->parent->owner != link->loop)
         return false;
     for (int dim = 0; dim < access->buffer->rank; dim++) {
         Affine rest = subscript_split(link->loop, access, dim, &(AxisMap){0});
@@ -155,17 +156,29 @@ static bool walks_down_columns(const Link *link, int axis) {
     return false;
 }
 
-// A fragment of the loop's shape to which that happens, or NULL.
+static bool has_shape_of(const Buffer *fragment, const Op *loop) {
+    bool has = fragment->rank == loop->arg_count;
+    for (int dim = 0; has && dim < fragment->rank; dim++)
+        has = op_is_int(loop->args[dim], buffer_extent(fragment, dim));
+    return has;
+}
+
+// A fragment of the loop's shape to which that happens. NULL also if any of that shape is better
+// off with whole rows, or could not stay in registers.
 static const Buffer *walked_fragment(const Inference *inference, const Op *loop, int axis) {
+    VEC_EACH (reduce, &inference->reduces)
+        if ((*reduce)->attr[REDUCE_AXIS] == axis && has_shape_of((*reduce)->args[0]->buffer, loop))
+            return NULL;
+    const Buffer *walked = NULL;
     VEC_EACH (link, &inference->links) {
-        const Buffer *fragment = link->access->buffer;
-        bool is_alike = fragment->rank == loop->arg_count;
-        for (int dim = 0; is_alike && dim < fragment->rank; dim++)
-            is_alike = op_is_int(loop->args[dim], buffer_extent(fragment, dim));
-        if (is_alike && walks_down_columns(link, axis))
-            return fragment;
+        if (!has_shape_of(link->access->buffer, loop))
+            continue;
+        if (!subscripts_are_static(link->loop, link->access))
+            return NULL;
+        if (!walked && walks_down_columns(link, axis))
+            walked = link->access->buffer;
     }
-    return NULL;
+    return walked;
 }
 
 // For its sake all threads lie along one row, with shorter vectors if need be, and have whole
@@ -175,7 +188,7 @@ static bool keep_columns_whole(const Inference *inference, Op *loop, Vectors vec
     shape_of_loop(loop, shape);
     const Buffer *fragment = walked_fragment(inference, loop, vectors.axis);
     if (!fragment || shape[vectors.axis] % threads ||
-        buffer_elements(fragment) > MAX_BROADCAST_SLOTS * threads)
+        buffer_elements(fragment) > MAX_COLUMN_SLOTS * threads)
         return false;
     if (fragment->layout) {
         const Digits *holders = &fragment->layout->thread;

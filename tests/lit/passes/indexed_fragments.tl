@@ -8,14 +8,14 @@ import tilelang.language as T
 # Each thread has a column, in registers.
 # NONE-NOT: {{remark|\.local}}
 @tilelang.jit
-def recurrence(X: T.Tensor((100, 32), T.float32)):
+def recurrence(X: T.Tensor((64, 32), T.float32)):
     Y = T.empty((32,), T.float32)
     with T.Kernel(1, threads=32):
-        x = T.alloc_fragment((100, 32), T.float32)
+        x = T.alloc_fragment((64, 32), T.float32)
         state = T.alloc_fragment((32,), T.float32)
         T.copy(X, x)
         T.clear(state)
-        for step in T.serial(100):
+        for step in T.serial(64):
             for j in T.Parallel(32):
                 state[j] = state[j] * 0.5 + x[step, j]
         T.copy(state, Y)
