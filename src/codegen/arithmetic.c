@@ -30,28 +30,6 @@ static LLVMValueRef float_arithmetic(Emitter *e, const Op *op, LLVMValueRef *arg
     }
 }
 
-// Unrolling can make a negation of any sum or variable, but not of what is loaded or sign-extended.
-static bool may_be_negation(const Op *x) {
-    const Op *whole = x->kind == OP_EXTRACT ? x->args[0] : x;
-    if (whole->kind == OP_READ)
-        return whole->buffer->scope == SCOPE_LOCAL;
-    return x->kind == OP_CAST ? dtype_bytes(x->args[0]->type) >= 4 : x->kind != OP_SHL;
-}
-
-// ptxas (12.8 to 13.0 at least) may turn (-x >> k) + y into one LEA.HI.SX32, which negates after
-// shifting. It has no such fault without a sign, so the value is offset by 2^31 for the shift.
-static LLVMValueRef shift_right(Emitter *e, const Op *x, LLVMValueRef count) {
-    LLVMBuilderRef b = e->builder;
-    LLVMValueRef value = value_of(e, x);
-    if (!dtype_is_signed(x->type) || x->facts.min >= 0)
-        return LLVMBuildLShr(b, value, count, "");
-    if (dtype_bytes(x->type) != 4 || !may_be_negation(x))
-        return LLVMBuildAShr(b, value, count, "");
-    LLVMValueRef offset = int_constant(e, 32, INT32_MIN);
-    return LLVMBuildSub(b, LLVMBuildLShr(b, LLVMBuildXor(b, value, offset, ""), count, ""),
-                        LLVMBuildLShr(b, offset, count, ""), "");
-}
-
 // C's division. LLVM has it for safe constants, which it turns into multiplications; PTX's own
 // instruction takes any operands.
 static LLVMValueRef truncating(Emitter *e, const Op *op, bool wants_remainder, bool is_signed,
@@ -82,7 +60,8 @@ static LLVMValueRef division(Emitter *e, const Op *op, LLVMValueRef *args) {
     if (floors && y->kind == OP_CONST && is_power_of_two(y->constant.i)) {
         if (wants_remainder)
             return LLVMBuildAnd(b, args[0], int_constant(e, bits, y->constant.i - 1), "");
-        return shift_right(e, x, int_constant(e, bits, trailing_zeros(y->constant.i)));
+        return LLVMBuildBinOp(b, is_signed ? LLVMAShr : LLVMLShr, args[0],
+                              int_constant(e, bits, trailing_zeros(y->constant.i)), "");
     }
     LLVMValueRef result = truncating(e, op, wants_remainder, is_signed, args);
     if (!floors || !is_signed)
@@ -97,6 +76,11 @@ static LLVMValueRef division(Emitter *e, const Op *op, LLVMValueRef *args) {
         LLVMBuildAnd(b, LLVMBuildICmp(b, LLVMIntNE, remainder, zero, ""), signs_differ, "");
     LLVMValueRef step = wants_remainder ? args[1] : int_constant(e, bits, -1);
     return LLVMBuildAdd(b, result, LLVMBuildSelect(b, rounded_up, step, zero, ""), "");
+}
+
+static LLVMValueRef shift(Emitter *e, LLVMOpcode code, LLVMValueRef *args) {
+    LLVMValueRef shifted = LLVMBuildBinOp(e->builder, code, args[0], args[1], "");
+    return LLVMBuildFreeze(e->builder, shifted, "");
 }
 
 // (x & a) | b is one instruction, but an instruction has room for one constant, and ptxas would
@@ -122,8 +106,8 @@ static LLVMValueRef integer_arithmetic(Emitter *e, const Op *op, LLVMValueRef *a
     case OP_AND: return LLVMBuildAnd(b, args[0], args[1], "");
     case OP_OR: return either(e, op, args);
     case OP_XOR: return LLVMBuildXor(b, args[0], args[1], "");
-    case OP_SHL: return LLVMBuildFreeze(b, LLVMBuildShl(b, args[0], args[1], ""), "");
-    case OP_SHR: return LLVMBuildFreeze(b, shift_right(e, op->args[0], args[1]), "");
+    case OP_SHL: return shift(e, LLVMShl, args);
+    case OP_SHR: return shift(e, is_signed ? LLVMAShr : LLVMLShr, args);
     case OP_ABS: return is_signed ? call_overloaded(e, "llvm.abs", never_poison, 2) : args[0];
     case OP_CLZ: return call_overloaded(e, "llvm.ctlz", never_poison, 2);
     case OP_POPCOUNT: return call_overloaded(e, "llvm.ctpop", args, 1);

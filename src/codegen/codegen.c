@@ -147,32 +147,6 @@ static bool optimise(const Emitter *e, LLVMTargetMachineRef machine) {
     return !error;
 }
 
-// ptxas ends a path at \", but takes the same character in octal.
-static void append_file_directive(Text *out, const char *text, const char *end) {
-    for (; text < end; text++) {
-        bool is_escaped = *text == '\\' && text + 1 < end;
-        if (is_escaped && text[1] == '"')
-            text_printf(out, "\\%03o", '"');
-        else
-            text_append(out, text, 1 + is_escaped);
-        text += is_escaped;
-    }
-}
-
-// Leaves out the marks around each statement of inline assembly, and the empty statements.
-static void append_ptx(Text *out, const char *text, const char *end) {
-    while (text < end) {
-        const char *newline = memchr(text, '\n', (size_t)(end - text));
-        size_t length = newline ? (size_t)(newline + 1 - text) : (size_t)(end - text);
-        if (strncmp(text, "\t.file", 6) == 0)
-            append_file_directive(out, text, text + length);
-        else if (strncmp(text, "\t// begin inline asm", 20) != 0 &&
-                 strncmp(text, "\t// end inline asm", 18) != 0)
-            text_append(out, text, length);
-        text += length;
-    }
-}
-
 static bool write_module(const Emitter *e, LLVMTargetMachineRef machine, CodegenOutput output,
                          Text *out) {
     char *text = NULL;
@@ -182,7 +156,7 @@ static bool write_module(const Emitter *e, LLVMTargetMachineRef machine, Codegen
         text_append(out, text, strlen(text));
     } else if (!LLVMTargetMachineEmitToMemoryBuffer(machine, e->module, LLVMAssemblyFile, &text,
                                                     &ptx)) {
-        append_ptx(out, LLVMGetBufferStart(ptx), LLVMGetBufferStart(ptx) + LLVMGetBufferSize(ptx));
+        append_for_ptxas(e->arena, out, LLVMGetBufferStart(ptx), LLVMGetBufferSize(ptx));
         LLVMDisposeMemoryBuffer(ptx);
     }
     LLVMDisposeMessage(text);

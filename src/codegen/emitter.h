@@ -125,3 +125,6 @@ struct Lines *lines_open(Emitter *e, Span first);
 void lines_enter_function(Emitter *e, Span span);
 void lines_move_to(Emitter *e, Span span);
 void lines_close(Emitter *e);
+
+// ptx_text.c. LLVM's text must end in a NUL, which `bytes` leaves out.
+void append_for_ptxas(Arena *arena, Text *out, const char *text, size_t bytes);

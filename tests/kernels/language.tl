@@ -247,11 +247,12 @@ def static_choices(X: T.Tensor((1,), T.uint8), Count: T.Tensor((1,), T.int32), a
 def shifts_of_negations(X, Base):
     X: T.Tensor((32,), T.int64)
     Base: T.Tensor((32,), T.int32)
-    Y = T.empty((3, 32), T.int32)
+    Y = T.empty((4, 32), T.int32)
     with T.Kernel(1, threads=32):
         for i in T.Parallel(32):
             low, high = T.cast(X[i], T.int32), T.cast(X[i] >> 32, T.int32)
             Y[0, i] = (-low >> 3) + Base[i]
             Y[1, i] = -high // 2 + 1
             Y[2, i] = -low >> (Base[i] & 31)
+            Y[3, i] = T.if_then_else(-high < 0, -1, 0) + Base[i]
     return Y

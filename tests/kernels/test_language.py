@@ -151,7 +151,7 @@ def test_a_negated_half_of_an_int64_shifts_down(check, rng):
     halves, base = rng.integers(-(2**31), 2**31, (32, 2), "int32"), np.arange(32, dtype="int32")
     halves[:4] = [[0, 1], [1, 0], [-(2**31), 2**31 - 1], [2**31 - 1, -1]]
     low, high = halves.T
-    expected = np.stack([(-low >> 3) + base, -high // 2 + 1, -low >> base])
+    expected = np.stack([(-low >> 3) + base, -high // 2 + 1, -low >> base, base - (-high < 0)])
     inputs = {"X": halves.view("int64").ravel(), "Base": base}
     check(SOURCE, "shifts_of_negations", inputs, {"Y": expected})
 
