@@ -233,7 +233,7 @@ def reduction_puzzles() -> Iterator[Row]:
     names, size = "block_N block_M threads", {"N": 4096, "M": 16384}
     whole_rows = tilings(names, (1, 16384, 256), (1, 16384, 1024))
     floats = partial(puzzle, dtype="float32", tilings=whole_rows)
-    sums = tilings(names, (1, 8192, 512), (1, 16384, 512), (2, 2048, 256))
+    sums = tilings(names, (1, 8192, 512), (1, 16384, 512), (1, 16384, 1024))
     yield floats(
         "05_reduce", "row_sum", size, "N M", lambda a: a.sum(1), tilings=sums, triton="SUM"
     )

@@ -206,10 +206,24 @@ static bool keep_columns_whole(const Inference *inference, Op *loop, Vectors vec
     return true;
 }
 
+static bool touches_tensor(Op *loop) {
+    FOR_EACH_NESTED (op, loop)
+        if (op->buffer && op->buffer->scope == SCOPE_GLOBAL)
+            return true;
+    return false;
+}
+
+// Of two as large, one that only fills a fragment knows nothing of what would coalesce.
+static bool is_better_seed(Op *loop, Op *other) {
+    if (iterations(loop) != iterations(other))
+        return iterations(loop) > iterations(other);
+    return touches_tensor(loop) && !touches_tensor(other);
+}
+
 static bool seed_largest_loop(const Inference *inference) {
     Op *largest = NULL;
     VEC_EACH (loop, &inference->loops)
-        if (!(*loop)->layout && (!largest || iterations(*loop) > iterations(largest)))
+        if (!(*loop)->layout && (!largest || is_better_seed(*loop, largest)))
             largest = *loop;
     if (!largest)
         return false;
