@@ -95,7 +95,7 @@ struct List {
     Value *at;
     int count, capacity;
     const Block *home;
-    bool is_iterator; // `next` may consume it.
+    bool is_iterator; // Reading an item removes it.
 };
 
 typedef struct Entry {
@@ -139,6 +139,12 @@ static inline Value list_value(ValueKind kind, List *list) {
     return (Value){.kind = kind, .list = list};
 }
 
+// What `zip`, a generator and the like give. Its items are all made beforehand.
+static inline Value iterator_value(List *list) {
+    list->is_iterator = true;
+    return list_value(V_LIST, list);
+}
+
 static inline Value dict_value(ValueKind kind, Dict *dict) {
     return (Value){.kind = kind, .dict = dict};
 }
@@ -166,6 +172,10 @@ static inline bool is_number(Value v) {
 
 static inline bool is_sequence(Value v) {
     return v.kind == V_TUPLE || v.kind == V_LIST;
+}
+
+static inline bool is_iterator(Value v) {
+    return v.kind == V_LIST && v.list->is_iterator;
 }
 
 static inline bool is_runtime_scalar(Value v) {

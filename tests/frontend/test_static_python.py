@@ -49,6 +49,20 @@ def edits():
     middle.sort(reverse=True)
     return middle, table, alias.index(4), middle.pop()
 
+def read_twice():
+    makers = [zip("ab", "cd"), enumerate("ab"), reversed("ab"), map(abs, [-1]), iter({1: 2})]
+    makers += [filter(None, [1]), (c for c in "ab"), itertools.product((c for c in "ab"), repeat=2)]
+    return [(isinstance(each, list), list(each), list(each), bool(each)) for each in makers]
+
+def read_partly():
+    numbers = iter(range(20))
+    for n in numbers:
+        if n == 2:
+            break
+    seen = [next(numbers), 5 in numbers, any(numbers), list(zip(numbers, "ab"))]
+    seen += list(zip("ab", numbers))
+    return seen, [(n, next(numbers)) for n in numbers], next(numbers, None)
+
 @functools.lru_cache(maxsize=None)
 def fibonacci(n):
     return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
@@ -104,6 +118,7 @@ EXPRESSIONS = [
     "(signature(1, d=4), signature(1, 2, 3, 4, 5, d=0, z=9), signature(*[1, 2], **{'d': 3}))",
     "(partial(signature, 1, d=2)(7, e=0), counter(), loops(5), loops(20), edits())",
     "(fibonacci(15), successor(3), [f() for f in [lambda i=i: i for i in range(3)]])",
+    "(read_twice(), read_partly(), list(zip(*[iter(range(7))] * 3)), list(zip()))",
     "(SIZE, TWICE, size(), EARLY, TABLE, PICKED)",
 ]
 
@@ -113,6 +128,27 @@ def test_agrees_with_python(static_repr, expression):
     scope = {}
     exec(SETUP, scope)
     assert static_repr(expression, SETUP) == repr(eval(expression, scope))
+
+
+SLICE_EDITS = """
+def edits(start, step):
+    results = []
+    for stop in (None, -9, -2, 0, 1, 3, 9):
+        shorter, changed = [0, 1, 2, 3, 4], [0, 1, 2, 3, 4]
+        picked = changed[start:stop:step]
+        changed[start:stop:step] = (-n for n in picked) if step else changed
+        del shorter[start:stop:step]
+        results.append((picked, shorter, changed))
+    return results
+"""
+
+
+@pytest.mark.parametrize("step", [None, 2, -1, -3])
+@pytest.mark.parametrize("start", [None, -9, -2, 1, 9])
+def test_slices_of_lists_agree_with_python(static_repr, start, step):
+    scope = {}
+    exec(SLICE_EDITS, scope)
+    assert static_repr(f"edits({start}, {step})", SLICE_EDITS) == repr(scope["edits"](start, step))
 
 
 def test_precedence_agrees_with_python(static_repr):

@@ -71,21 +71,6 @@ static Value real_constant(Eval *ev, const Call *call) {
     return float_value(constants[call->code]);
 }
 
-static Value product(Eval *ev, const Call *call) {
-    const List *rows = items_of(ev, TUPLE(ev, list_value(V_TUPLE, list_new(ev))));
-    Value repeats = int_value(to_int_or(ev, call->arg[1], "repeat", 1));
-    const List *factors = items_of(ev, times(ev, call->arg[0], repeats));
-    VEC_EACH (factor, factors) {
-        const List *items = items_of(ev, *factor);
-        List *longer = list_new(ev);
-        VEC_EACH (row, rows)
-            for (int i = 0; i < items->count && !ev->failed; i++)
-                list_push(ev, longer, plus(ev, *row, TUPLE(ev, items->at[i])));
-        rows = longer;
-    }
-    return tuple_of(ev, rows->at, rows->count);
-}
-
 static Value partial(Eval *ev, const Call *call) {
     return partial_new(ev, call->arg[0], &(Arguments){*call->arg[1].list, *call->arg[2].dict});
 }
@@ -197,7 +182,6 @@ const Builtin host_builtins[] = {
     {"math.e", NULL, real_constant, 1},
     {"math.inf", NULL, real_constant, 2},
     {"math.nan", NULL, real_constant, 3},
-    {"itertools.product", "*iterables, repeat=", product, 0},
     {"functools.partial", "function_, *arguments, **keywords", partial, 0},
     {"functools.reduce", "function, iterable, initial=", fold, 0},
     {"typing.TYPE_CHECKING", NULL, constant_bool, false},

@@ -25,9 +25,9 @@ struct Builtin {
 };
 
 // Each ends with an empty row.
-extern const Builtin python_builtins[], method_builtins[], host_builtins[], decorator_builtins[],
-    tensor_builtins[], control_builtins[], scalar_builtins[], tile_builtins[], thread_builtins[],
-    atomic_builtins[], hint_builtins[];
+extern const Builtin python_builtins[], iterator_builtins[], method_builtins[], host_builtins[],
+    decorator_builtins[], tensor_builtins[], control_builtins[], scalar_builtins[], tile_builtins[],
+    thread_builtins[], atomic_builtins[], hint_builtins[];
 
 void library_index(Eval *ev);
 // By the name of its row. NOTHING if there is none.

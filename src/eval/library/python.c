@@ -139,9 +139,8 @@ static Value accumulate(Eval *ev, const Call *call) {
 static Value all_or_any(Eval *ev, const Call *call) {
     bool is_all = call->code == TOKEN_AMPERSAND;
     Value result = bool_value(is_all);
-    const List *items = items_of(ev, call->arg[0]);
-    VEC_EACH (item, items) {
-        Value truth = op_value(to_condition(ev, *item));
+    for (Walk walk = walk_over(ev, call->arg[0]); walk_on(ev, &walk);) {
+        Value truth = op_value(to_condition(ev, walk.item));
         if (truth.kind == V_BOOL && truth.i != is_all)
             return truth;
         result = apply_binary(ev, (TokenKind)call->code, result, truth);
@@ -177,14 +176,6 @@ static Value sorted(Eval *ev, const Call *call) {
     return list_value(V_LIST, items);
 }
 
-static Value reversed(Eval *ev, const Call *call) {
-    const List *items = items_of(ev, call->arg[0]);
-    List *list = list_new(ev);
-    for (int i = items->count - 1; i >= 0; i--)
-        list_push(ev, list, items->at[i]);
-    return list_value(V_LIST, list);
-}
-
 static Value divide_with_rest(Eval *ev, const Call *call) {
     Value whole = quotient(ev, call->arg[0], call->arg[1]);
     return TUPLE(ev, whole, modulo(ev, call->arg[0], call->arg[1]));
@@ -210,66 +201,6 @@ static Value round_number(Eval *ev, const Call *call) {
     double unit = pow(10, digits > -300 ? (double)-digits : 300);
     number = nearbyint(number / unit) * unit;
     return is_integer(v) ? rounded_to_int(ev, number) : float_value(number);
-}
-
-static Value zip(Eval *ev, const Call *call) {
-    List *columns = list_new(ev), *rows = list_new(ev);
-    int count = call->arg[0].list->count ? INT32_MAX : 0;
-    VEC_EACH (iterable, call->arg[0].list) {
-        List *column = copy_of_items(ev, *iterable);
-        if (columns->count && column->count != count && to_flag_or(ev, call->arg[1], false))
-            return fail(ev, "the lengths differ");
-        count = column->count < count ? column->count : count;
-        list_push(ev, columns, list_value(V_LIST, column));
-    }
-    for (int i = 0; i < count && !ev->failed; i++) {
-        List *row = list_new(ev);
-        VEC_EACH (column, columns)
-            list_push(ev, row, column->list->at[i]);
-        list_push(ev, rows, list_value(V_TUPLE, row));
-    }
-    return list_value(V_LIST, rows);
-}
-
-static Value enumerate(Eval *ev, const Call *call) {
-    const List *items = items_of(ev, call->arg[0]);
-    int64_t first = to_int_or(ev, call->arg[1], "the start", 0);
-    List *pairs = list_new(ev);
-    for (int i = 0; i < items->count && !ev->failed; i++)
-        list_push(ev, pairs, TUPLE(ev, int_value(first + i), items->at[i]));
-    return list_value(V_LIST, pairs);
-}
-
-static Value map(Eval *ev, const Call *call) {
-    Value rows = zip(ev, &(Call){.arg = {call->arg[1]}});
-    List *results = list_new(ev);
-    for (int i = 0; !ev->failed && i < rows.list->count; i++) {
-        const List *row = rows.list->at[i].list;
-        list_push(ev, results, call_with(ev, call->arg[0], row->at, row->count));
-    }
-    results->is_iterator = true;
-    return list_value(V_LIST, results);
-}
-
-static Value filter(Eval *ev, const Call *call) {
-    const List *items = copy_of_items(ev, call->arg[1]);
-    List *kept = list_new(ev);
-    VEC_EACH (item, items)
-        if (is_true(ev, key_of(ev, call->arg[0], *item)))
-            list_push(ev, kept, *item);
-    kept->is_iterator = true;
-    return list_value(V_LIST, kept);
-}
-
-static Value next(Eval *ev, const Call *call) {
-    List *list = call->arg[0].kind == V_LIST ? call->arg[0].list : NULL;
-    if (!list || !list->is_iterator)
-        return fail_kind(ev, "the argument", "a generator", call->arg[0]);
-    if (!list->count || !check_mutable(ev, list->home))
-        return call->arg[1].kind != V_NOTHING ? call->arg[1] : fail(ev, "there are no more items");
-    list->count--;
-    list->capacity--;
-    return *list->at++;
 }
 
 static bool is_instance(Eval *ev, Value v, Value type) {
@@ -305,7 +236,7 @@ static bool is_instance(Eval *ev, Value v, Value type) {
                !(type.kind == V_PATH && !strncmp(type.str, "torch.", 6))) {
         fail_kind(ev, "the second argument", "a built-in type", type);
     }
-    for (int i = 0; i < COUNT_OF(types); i++)
+    for (int i = 0; i < COUNT_OF(types) && !is_iterator(v); i++)
         found |= types[i].kind == v.kind && library_is(type, types[i].name);
     return found;
 }
@@ -361,15 +292,9 @@ const Builtin python_builtins[] = {
     {"all", "iterable", all_or_any, TOKEN_AMPERSAND},
     {"any", "iterable", all_or_any, TOKEN_BAR},
     {"sorted", "iterable, *, key=, reverse=", sorted, 0},
-    {"reversed", "sequence", reversed, 0},
     {"divmod", "x, y", divide_with_rest, 0},
     {"pow", "base, exp", raise_to, 0},
     {"round", "number, ndigits=", round_number, 0},
-    {"zip", "*iterables, strict=", zip, 0},
-    {"enumerate", "iterable, start=", enumerate, 0},
-    {"map", "function, *iterables", map, 0},
-    {"filter", "function, iterable", filter, 0},
-    {"next", "iterator, default=", next, 0},
     {"isinstance", "object, type", isinstance, 0},
     {"callable", "object", is_callable, 0},
     {"getattr", "object, name, default=", attribute_by_name, 0},

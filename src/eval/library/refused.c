@@ -44,10 +44,9 @@ bool library_is_refused_dtype(const char *name) {
 }
 
 bool library_is_host_builtin(const char *name) {
-    return matches(
-        "open input eval exec compile globals locals vars object super type iter id hash "
-        "setattr bytes bytearray complex property classmethod staticmethod",
-        name);
+    return matches("open input eval exec compile globals locals vars object super type id hash "
+                   "setattr bytes bytearray complex property classmethod staticmethod",
+                   name);
 }
 
 void refuse_if_known(Eval *ev, const char *name) {

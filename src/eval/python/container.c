@@ -11,7 +11,7 @@ const char *next_character(const char *at) {
     return at;
 }
 
-const List *items_of(Eval *ev, Value v) {
+static List *contents_of(Eval *ev, Value v) {
     if (is_sequence(v) && spend(ev, v.list->count))
         return v.list;
     List *items = list_new(ev);
@@ -28,6 +28,34 @@ const List *items_of(Eval *ev, Value v) {
         fail_kind(ev, "what is iterated over", "a static container", v);
     }
     return items;
+}
+
+const List *items_of(Eval *ev, Value v) {
+    List *items = contents_of(ev, v);
+    if (!items->is_iterator)
+        return items;
+    List *rest = list_new(ev);
+    for (Walk walk = {.items = items}; walk_on(ev, &walk);)
+        list_push(ev, rest, walk.item);
+    return rest;
+}
+
+Walk walk_over(Eval *ev, Value v) {
+    return (Walk){.items = is_sequence(v) ? v.list : contents_of(ev, v)};
+}
+
+bool walk_on(Eval *ev, Walk *walk) {
+    List *items = walk->items;
+    if (walk->position >= items->count || !spend(ev, 1))
+        return false;
+    if (items->is_iterator) {
+        walk->item = *items->at++;
+        items->count--;
+        items->capacity--;
+    } else {
+        walk->item = items->at[walk->position++];
+    }
+    return true;
 }
 
 // -1 after a failure.
@@ -55,18 +83,50 @@ static int64_t slice_end(Eval *ev, Value end, int count, bool is_reversed, int64
     return at < count ? at : count - is_reversed;
 }
 
-static List *slice_of(Eval *ev, const List *items, const List *slice) {
+// The positions that a slice picks.
+typedef struct Picks {
+    int64_t first, step, count;
+} Picks;
+
+static Picks picks_of(Eval *ev, const List *slice, int count) {
     int64_t step = to_int_or(ev, slice->at[2], "the step of a slice", 1);
-    int count = items->count;
     bool back = step < 0;
-    int64_t at = slice_end(ev, slice->at[0], count, back, back ? count - 1 : 0);
+    int64_t first = slice_end(ev, slice->at[0], count, back, back ? count - 1 : 0);
     int64_t stop = slice_end(ev, slice->at[1], count, back, back ? -1 : count);
     if (!step)
         fail(ev, "the step of a slice cannot be zero");
+    bool is_empty = ev->failed || (back ? first <= stop : first >= stop);
+    return (Picks){first, step, is_empty ? 0 : (stop - first + (back ? 1 : -1)) / step + 1};
+}
+
+static List *slice_of(Eval *ev, const List *items, const List *slice) {
+    Picks picks = picks_of(ev, slice, items->count);
     List *result = list_new(ev);
-    for (; !ev->failed && (back ? at > stop : at < stop); at += step)
-        list_push(ev, result, items->at[at]);
+    for (int64_t i = 0; i < picks.count; i++)
+        list_push(ev, result, items->at[picks.first + i * picks.step]);
     return result;
+}
+
+// With no replacements, deletes the slice.
+static void slice_replace(Eval *ev, List *list, const List *slice, const List *replacements) {
+    Picks picks = picks_of(ev, slice, list->count);
+    if (replacements && picks.step != 1 && replacements->count != picks.count)
+        fail(ev, "a slice with a step keeps its length of %lld, but is given %d",
+             (long long)picks.count, replacements->count);
+    if (ev->failed || !check_mutable(ev, list->home))
+        return;
+    List changed = {.home = list->home};
+    for (int at = 0; at <= list->count; at++) {
+        int64_t pick = (at - picks.first) / picks.step;
+        bool is_picked = (at - picks.first) % picks.step == 0 && pick >= 0 && pick < picks.count;
+        if (picks.step == 1 && at == picks.first)
+            list_extend(ev, &changed, replacements);
+        else if (picks.step != 1 && is_picked && replacements)
+            list_push(ev, &changed, replacements->at[pick]);
+        if (!is_picked && at < list->count)
+            list_push(ev, &changed, list->at[at]);
+    }
+    *list = changed;
 }
 
 static Value sequence_get(Eval *ev, ValueKind kind, const List *items, Value key) {
@@ -140,6 +200,8 @@ void item_set(Eval *ev, Value container, Value key, Value value) {
             replace(ev, slot, value, container.dict->home);
         else if (check_mutable(ev, container.dict->home))
             dict_set(ev, container.dict, key, value);
+    } else if (container.kind == V_LIST && key.kind == V_SLICE) {
+        slice_replace(ev, container.list, key.list, items_of(ev, value));
     } else if (container.kind == V_LIST) {
         int position = position_in(ev, key, container.list->count);
         if (position >= 0)
@@ -155,6 +217,8 @@ void item_delete(Eval *ev, Value container, Value key) {
             fail_no_key(ev, key);
         else if (check_mutable(ev, container.dict->home))
             dict_remove(ev, container.dict, key);
+    } else if (container.kind == V_LIST && key.kind == V_SLICE) {
+        slice_replace(ev, container.list, key.list, NULL);
     } else if (container.kind == V_LIST) {
         List *list = container.list;
         int position = position_in(ev, key, list->count);

@@ -58,9 +58,8 @@ static void run_clauses(Eval *ev, const Node *node, const Node *clause, Value re
         if (is_true(ev, eval_expression(ev, clause->test)))
             run_clauses(ev, node, clause->next, result);
     } else {
-        const List *items = items_of(ev, eval_expression(ev, clause->value));
-        for (int i = 0; i < items->count && !ev->failed; i++) {
-            bind_target(ev, clause->target, items->at[i]);
+        for (Walk walk = walk_over(ev, eval_expression(ev, clause->value)); walk_on(ev, &walk);) {
+            bind_target(ev, clause->target, walk.item);
             run_clauses(ev, node, clause->next, result);
         }
     }
@@ -77,7 +76,7 @@ static Value eval_comprehension(Eval *ev, const Node *node) {
     run_clauses(ev, node, node->items, result);
     ev->frame->env = outer;
     if (node->op == TOKEN_LPAREN)
-        result.list->is_iterator = true;
+        return iterator_value(result.list);
     return node->op == TOKEN_LBRACE && result.kind == V_LIST ? set_of(ev, result.list) : result;
 }
 

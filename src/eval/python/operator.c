@@ -225,9 +225,8 @@ static Value contains(Eval *ev, Value container, Value item) {
     if ((container.kind == V_DICT || container.kind == V_SET) && !is_runtime_scalar(item))
         return bool_value(dict_find(ev, container.dict, item) != NULL);
     Value found = bool_value(false);
-    const List *candidates = items_of(ev, container);
-    VEC_EACH (candidate, candidates) {
-        Value equal = apply_comparison(ev, TOKEN_EQ, item, *candidate);
+    for (Walk walk = walk_over(ev, container); walk_on(ev, &walk);) {
+        Value equal = apply_comparison(ev, TOKEN_EQ, item, walk.item);
         if (equal.kind == V_SCALAR)
             found = apply_binary(ev, TOKEN_BAR, found, equal);
         else if (is_true(ev, equal))

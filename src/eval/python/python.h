@@ -141,8 +141,21 @@ bool is_true(Eval *ev, Value v);
 
 // container.c
 
-// The items that a loop over `v` sees. Empty after a failure, and not to be changed.
+// The items that a loop over `v` sees, which uses an iterator up. Empty after a failure, and not to
+// be changed.
 const List *items_of(Eval *ev, Value v);
+
+// The same items one by one, for a loop that may stop early and leave an iterator the rest.
+typedef struct Walk {
+    List *items;
+    int position;
+    Value item;
+} Walk;
+
+Walk walk_over(Eval *ev, Value v);
+// Moves to the next item. False at the end, and after a failure.
+bool walk_on(Eval *ev, Walk *walk);
+
 Value item_get(Eval *ev, Value container, Value key);
 void item_set(Eval *ev, Value container, Value key, Value value);
 void item_delete(Eval *ev, Value container, Value key);

@@ -188,10 +188,9 @@ static Flow exec_for(Eval *ev, const Node *node) {
     }
     if (iterable.is_thread_range)
         iterable = TUPLE(ev, scalar_value(iterable.op));
-    const List *items = items_of(ev, iterable);
     Flow flow = FLOW_NEXT;
-    for (int i = 0; i < items->count && flow == FLOW_NEXT; i++) {
-        bind_target(ev, node->target, items->at[i]);
+    for (Walk walk = walk_over(ev, iterable); flow == FLOW_NEXT && walk_on(ev, &walk);) {
+        bind_target(ev, node->target, walk.item);
         flow = exec_unrolled_body(ev, node->body);
     }
     return end_static_loop(ev, node, flow);
