@@ -227,10 +227,13 @@ static void warn_of_unused_defines(Eval *ev) {
         Suggestion suggestion = {.misspelt = setting->name};
         VEC_EACH (name, &ev->asked)
             suggestion_consider(&suggestion, *name);
-        if (!ev->failed || suggestion.best)
-            diag_warning(ev->diags, (Span){0},
-                         "-D %s is not used: the kernel has no such static parameter or T.const%s",
-                         setting->name, suggestion_text(ev, &suggestion));
+        if (ev->failed && !suggestion.best)
+            continue;
+        diag_warning(ev->diags, (Span){0},
+                     "-D %s is not used: the kernel has no such static parameter or T.const%s",
+                     setting->name, suggestion_text(ev, &suggestion));
+        if (ev->options->unused_defines)
+            VEC_PUSH(ev->arena, ev->options->unused_defines, setting->name);
     }
 }
 

@@ -29,6 +29,7 @@ typedef struct TensorShape {
 } TensorShape;
 
 typedef VEC(const Source *) SourceVec;
+typedef VEC(const char *) StringVec;
 
 typedef struct EvalOptions {
     const char *kernel; // A kernel or its factory; NULL if the file has only one.
@@ -39,14 +40,13 @@ typedef struct EvalOptions {
     const TensorShape *tensors;
     int tensor_count;
     const Target *target;
-    SourceVec *imports; // If not NULL, receives each other file that was read.
-    int64_t step_limit; // 0 for the usual one.
+    SourceVec *imports;        // If not NULL, receives each other file that was read.
+    StringVec *unused_defines; // If not NULL, receives the names that were warned of.
+    int64_t step_limit;        // 0 for the usual one.
 } EvalOptions;
 
 // NULL after an error.
 Program *eval_program(Arena *arena, Diags *diags, const Source *source, const EvalOptions *options);
-
-typedef VEC(const char *) StringVec;
 
 // What `tlc list` shows of a kernel, each item as the author would write it.
 typedef struct KernelSummary {

@@ -32,9 +32,12 @@ static bool uses_setting(const Tuning *tuning, const char *name) {
     for (int i = FIRST_ASKED_FOR; i < tuning->count && !is_used; i++) {
         Arena arena = {0};
         Driver driver = driver_for(tuning, i, &arena);
+        StringVec unused = {0};
+        driver.eval.unused_defines = &unused;
         (void)driver_evaluate(&driver);
-        is_used = !strstr(text_string(&driver.diags->text),
-                          arena_printf(&arena, "-D %s is not used", name));
+        is_used = true;
+        VEC_EACH (other, &unused)
+            is_used &= strcmp(*other, name) != 0;
         if (!is_used && i + 1 == tuning->count)
             text_printf(&tuning->cli->diags.text, "%s", text_string(&driver.diags->text));
         arena_free(&arena);
