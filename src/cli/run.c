@@ -140,6 +140,15 @@ static void apply_tuning(Run *run) {
                  defines_format(cli->arena, &winner->settings));
 }
 
+// A .ptx file holds one function, built for one target.
+static void warn_of_ignored_choice(Run *run, const char *option, const char *asked,
+                                   const char *held) {
+    if (asked && strcmp(asked, held) != 0)
+        diag_warning(&run->cli->diags, (Span){0},
+                     "%s %s has no effect on a .ptx file, and this one says %s", option, asked,
+                     held);
+}
+
 bool run_read_signature(Run *run) {
     Cli *cli = run->cli;
     if (!path_has_suffix(cli->options.compile.path, ".ptx")) {
@@ -152,7 +161,11 @@ bool run_read_signature(Run *run) {
     if (!file)
         return false;
     run->ptx = file->text + (strncmp(file->text, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
-    return read_manifest(run, run->ptx);
+    if (!read_manifest(run, run->ptx))
+        return false;
+    warn_of_ignored_choice(run, "-k", cli->options.compile.kernel, run->signature.name);
+    warn_of_ignored_choice(run, "--arch", cli->options.compile.arch, run->signature.arch);
+    return true;
 }
 
 static bool compile(Run *run) {

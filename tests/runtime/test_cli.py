@@ -73,6 +73,16 @@ def test_wrong_usage_exits_2(command, words, says):
     assert done.stderr.startswith("tlc: error: ") and says in done.stderr and not done.stdout
 
 
+def test_choices_that_a_ptx_file_has_made_already(command):
+    command("k.tl", "-Dn=8", "--arch", "sm_80", "-o", "k.ptx")
+    assert not command("run", "k.ptx", "--arg", "factor=1", "--arch", "sm_80").stderr
+    warnings = command(
+        "run", "k.ptx", "--arg", "factor=1", "--arch", "sm_90a", "-k", "other"
+    ).stderr
+    assert "--arch sm_90a has no effect on a .ptx file, and this one says sm_80" in warnings
+    assert "-k other has no effect" in warnings
+
+
 @pytest.mark.parametrize(
     "words, says",
     [
