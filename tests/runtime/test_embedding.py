@@ -40,6 +40,15 @@ int main(void) {
     printf("%g\\n%s", values[1], k_ptx);
 }
 """
+CUBIN_LOADER = """
+#include "k.h"
+int main(int count, char **words) {
+    TlcDeviceOptions options = {.kind = *words[1] == 'c' ? TLC_DEVICE_CUDA : TLC_DEVICE_SIM};
+    TlcError error;
+    TlcDevice *device = tlc_device_open(&options, &error);
+    return !device || !tlc_module_load_cubin(device, k_ptx, "machine code", &error);
+}
+"""
 
 
 def call(*words, **options):
@@ -90,6 +99,18 @@ def test_a_header_survives_awkward_names(prefix, command, tmp_path, compiler):
     call("sh", "-c", f"{compiler} {warnings} main.c {flags}", cwd=tmp_path)
     printed = call(tmp_path / "a.out", env={"LD_LIBRARY_PATH": str(prefix / "lib")})
     assert printed == "3.5\n" + command(name).stdout
+
+
+def test_the_driver_gets_the_cubin_and_the_simulator_the_ptx(tlc, prefix, command, tmp_path):
+    (tmp_path / "k.tl").write_text(AWKWARD)
+    (tmp_path / "main.c").write_text(CUBIN_LOADER)
+    command("k.tl", "--emit", "header", "-o", "k.h")
+    call("cc", "main.c", f"-I{prefix}/include", f"-L{prefix}/lib", "-ltlcrt", cwd=tmp_path)
+    env = {"LD_LIBRARY_PATH": f"{prefix}/lib:{tlc.parent}/tests/mock", "MOCK_LOG": "log"}
+    for device in ("cuda", "sim"):
+        call(tmp_path / "a.out", device, cwd=tmp_path, env=env)
+    loads = re.findall("cuModuleLoadDataEx (.*)", (tmp_path / "log").read_text())
+    assert loads == ["machine code"]
 
 
 def test_the_libraries_keep_to_themselves(prefix):
