@@ -1,5 +1,6 @@
 #include "eval/evaluator.h"
 
+#include <math.h>
 #include <string.h>
 
 const char *value_kind_name(Value v) {
@@ -65,11 +66,22 @@ static bool dicts_equal(Eval *ev, const Dict *a, const Dict *b) {
     return true;
 }
 
-static bool contents_equal(Eval *ev, Value a, Value b) {
+bool number_is_less(Value a, Value b) {
+    double x = number_as_double(a), y = number_as_double(b);
     if (is_integer(a) && is_integer(b))
-        return a.i == b.i;
+        return a.i < b.i;
+    if (x != y || (!is_integer(a) && !is_integer(b)))
+        return x < y;
+    // The float is whole, and the integer rounds to it.
+    if (fabs(x) == 0x1p127)
+        return is_integer(a) == (x > 0);
+    return is_integer(a) ? a.i < (Wide)y : (Wide)x < b.i;
+}
+
+static bool contents_equal(Eval *ev, Value a, Value b) {
     if (is_number(a) && is_number(b))
-        return number_as_double(a) == number_as_double(b);
+        return number_as_double(a) == number_as_double(b) && !number_is_less(a, b) &&
+               !number_is_less(b, a);
     if (a.kind == V_DTYPE && b.kind == V_STR)
         return a.dtype == dtype_by_name(b.str);
     if (a.kind == V_STR && b.kind == V_DTYPE)

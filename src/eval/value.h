@@ -9,6 +9,7 @@ typedef struct Eval Eval;
 typedef struct Value Value;
 typedef struct List List;
 typedef struct Dict Dict;
+typedef struct Iterator Iterator;
 typedef struct Function Function;
 typedef struct Builtin Builtin;
 typedef struct Partial Partial;
@@ -33,6 +34,7 @@ typedef struct Context Context;
     X(SLICE,        "a slice")             /* list: start, stop, step */                           \
     X(DICT,         "a dict")              /* dict */                                              \
     X(SET,          "a set")               /* dict */                                              \
+    X(ITERATOR,     "an iterator")         /* iterator */                                          \
     X(RECORD,       "a record")            /* dict, by attribute */                                \
     X(FUNCTION,     "a function")          /* function */                                          \
     X(BUILTIN,      "a built-in function") /* builtin, and self for a method */                    \
@@ -69,6 +71,7 @@ struct Value {
         DType dtype;
         List *list;
         Dict *dict;
+        Iterator *iterator;
         const Function *function;
         struct {
             const Builtin *builtin;
@@ -95,7 +98,6 @@ struct List {
     Value *at;
     int count, capacity;
     const Block *home;
-    bool is_iterator; // Reading an item removes it.
 };
 
 typedef struct Entry {
@@ -109,6 +111,7 @@ struct Dict {
     int *slots; // Open addressing: an entry's index plus one, or 0.
     int slot_count;
     const Block *home;
+    bool is_frozen; // A frozenset, or a dict's keys.
 };
 
 #define NOTHING ((Value){.kind = V_NOTHING})
@@ -137,12 +140,6 @@ static inline Value dtype_value(DType dtype) {
 
 static inline Value list_value(ValueKind kind, List *list) {
     return (Value){.kind = kind, .list = list};
-}
-
-// What `zip`, a generator and the like give. Its items are all made beforehand.
-static inline Value iterator_value(List *list) {
-    list->is_iterator = true;
-    return list_value(V_LIST, list);
 }
 
 static inline Value dict_value(ValueKind kind, Dict *dict) {
@@ -174,8 +171,8 @@ static inline bool is_sequence(Value v) {
     return v.kind == V_TUPLE || v.kind == V_LIST;
 }
 
-static inline bool is_iterator(Value v) {
-    return v.kind == V_LIST && v.list->is_iterator;
+static inline bool is_mutable(Value v) {
+    return v.kind == V_LIST || v.kind == V_DICT || (v.kind == V_SET && !v.dict->is_frozen);
 }
 
 static inline bool is_runtime_scalar(Value v) {
@@ -191,6 +188,8 @@ static inline double number_as_double(Value v) {
     return v.kind == V_FLOAT ? v.f : (double)v.i;
 }
 
+// Exact, even for an integer that no double holds.
+bool number_is_less(Value a, Value b);
 const char *value_kind_name(Value v);
 // Python's `==` and `is`, on static values.
 bool values_equal(Eval *ev, Value a, Value b);

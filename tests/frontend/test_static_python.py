@@ -63,6 +63,29 @@ def read_partly():
     seen += list(zip("ab", numbers))
     return seen, [(n, next(numbers)) for n in numbers], next(numbers, None)
 
+def read_late():
+    offsets, scale, seen = [1, 2, 3], 1, []
+    scaled = (scale * n for n in offsets)
+    for i, n in enumerate(offsets):
+        if i < 2:
+            offsets[i + 1] += n
+    for n, double in zip(reversed(offsets), map(lambda n: 2 * n, offsets)):
+        offsets[0] += n + double
+    scale = 10
+    any(seen.append(n) or n for n in filter(lambda n: 1 // (n - 2), (0, 1, 2)))
+    return list(scaled), seen, next(8 // n for n in (2, 0))
+
+def changes_in_place():
+    aliases = a, b, c, d, e, f = [1], {1: 2}, {1}, {1, 2}, frozenset([1]), (1,)
+    a *= 2
+    b |= {3: 4}
+    c |= {5}
+    d -= {1}
+    e |= {6}
+    f += (7,)
+    a.reverse()
+    return [list(each) for each in (*aliases, e, f)]
+
 @functools.lru_cache(maxsize=None)
 def fibonacci(n):
     return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
@@ -119,6 +142,11 @@ EXPRESSIONS = [
     "(partial(signature, 1, d=2)(7, e=0), counter(), loops(5), loops(20), edits())",
     "(fibonacci(15), successor(3), [f() for f in [lambda i=i: i for i in range(3)]])",
     "(read_twice(), read_partly(), list(zip(*[iter(range(7))] * 3)), list(zip()))",
+    "(read_late(), changes_in_place(), {1: 2}.keys() == {1}, list({1: 2, 3: 4}.keys() - {1}))",
+    "[hasattr(v, f'__{n}__') for v in (1, (), {1}, zip(), len) for n in ('len', 'iter', 'call')]",
+    "(isinstance(frozenset(), set), isinstance({1}, set), isinstance(frozenset(), frozenset))",
+    "[round(n, d) for n in (True, 25, 35, -25, -26, 2**70 + 1) for d in (1, -1, -30)]",
+    "[(n < 2.0**53, n == 2.0**53, 2.0**53 < n, n < math.nan) for n in (2**53, 2**53 + 1, 3)]",
     "(SIZE, TWICE, size(), EARLY, TABLE, PICKED)",
 ]
 

@@ -1,77 +1,114 @@
 // Python's functions that make and read iterators.
 #include "eval/library/library.h"
 
+// An iterator that draws on others.
+typedef struct Adapter {
+    Iterator iterator;
+    Value argument; // A function, a counter or a flag, by kind.
+    VEC(Walk) walks;
+} Adapter;
+
+static Value adapt(Eval *ev, Value (*advance)(Eval *, Iterator *), Value argument, Value sources) {
+    Adapter *adapter = NEW(ev->arena, Adapter);
+    adapter->argument = argument;
+    const List *iterables = items_of(ev, sources);
+    VEC_EACH (iterable, iterables) {
+        Walk walk = walk_over(ev, *iterable);
+        VEC_PUSH(ev->arena, &adapter->walks, walk);
+    }
+    return iterator_start(ev, &adapter->iterator, advance);
+}
+
+static Value next_item(Eval *ev, Iterator *self) {
+    Walk *walk = ((Adapter *)self)->walks.at;
+    return walk_on(ev, walk) ? walk->item : NOTHING;
+}
+
 static Value iterate(Eval *ev, const Call *call) {
-    if (is_iterator(call->arg[0]))
-        return call->arg[0];
-    List *copy = list_new(ev);
-    list_extend(ev, copy, items_of(ev, call->arg[0]));
-    return iterator_value(copy);
+    Value v = call->arg[0];
+    return v.kind == V_ITERATOR ? v : adapt(ev, next_item, NONE, TUPLE(ev, v));
 }
 
 static Value next(Eval *ev, const Call *call) {
-    if (!is_iterator(call->arg[0]))
+    if (call->arg[0].kind != V_ITERATOR)
         return fail_kind(ev, "the argument", "an iterator", call->arg[0]);
     Walk walk = walk_over(ev, call->arg[0]);
-    if (check_mutable(ev, walk.items->home) && walk_on(ev, &walk))
+    if (check_mutable(ev, call->arg[0].iterator->home) && walk_on(ev, &walk))
         return walk.item;
     return call->arg[1].kind != V_NOTHING ? call->arg[1] : fail(ev, "there are no more items");
 }
 
-static Value reversed(Eval *ev, const Call *call) {
-    const List *items = items_of(ev, call->arg[0]);
-    List *list = list_new(ev);
-    for (int i = items->count - 1; i >= 0; i--)
-        list_push(ev, list, items->at[i]);
-    return iterator_value(list);
+static Value previous_item(Eval *ev, Iterator *self) {
+    Walk *walk = ((Adapter *)self)->walks.at;
+    const List *items = walk->source.list;
+    bool has_more = --walk->position >= 0 && walk->position < items->count && spend(ev, 1);
+    return has_more ? items->at[walk->position] : NOTHING;
 }
 
-// Row by row, since one iterator may fill several columns.
+static Value reversed(Eval *ev, const Call *call) {
+    if (call->arg[0].kind == V_ITERATOR)
+        return fail_kind(ev, "the argument", "a container", call->arg[0]);
+    Value result = adapt(ev, previous_item, NONE, TUPLE(ev, call->arg[0]));
+    VEC_EACH (walk, &((Adapter *)result.iterator)->walks)
+        walk->position = walk->source.list->count;
+    return result;
+}
+
+// An item from each source, up to the first that has none.
+static List *draw_row(Eval *ev, Adapter *adapter) {
+    List *row = list_new(ev);
+    for (int i = 0; i < adapter->walks.count && walk_on(ev, &adapter->walks.at[i]); i++)
+        list_push(ev, row, adapter->walks.at[i].item);
+    return row;
+}
+
+static Value next_row(Eval *ev, Iterator *self) {
+    Adapter *adapter = (Adapter *)self;
+    List *row = draw_row(ev, adapter);
+    if (row->count && row->count == adapter->walks.count)
+        return list_value(V_TUPLE, row);
+    for (int i = 1; is_true(ev, adapter->argument) && i < adapter->walks.count; i++)
+        if (row->count || walk_on(ev, &adapter->walks.at[i]))
+            return fail(ev, "zip: the lengths differ");
+    return NOTHING;
+}
+
 static Value zip(Eval *ev, const Call *call) {
-    const List *iterables = call->arg[0].list;
-    int width = iterables->count;
-    Walk *columns = NEW_ARRAY(ev->arena, Walk, width);
-    for (int i = 0; i < width; i++)
-        columns[i] = walk_over(ev, iterables->at[i]);
-    List *rows = list_new(ev), *row = NULL;
-    do {
-        if (row)
-            list_push(ev, rows, list_value(V_TUPLE, row));
-        row = list_new(ev);
-        for (int i = 0; i < width && walk_on(ev, &columns[i]); i++)
-            list_push(ev, row, columns[i].item);
-    } while (width && row->count == width);
-    bool is_strict = to_flag_or(ev, call->arg[1], false);
-    for (int i = 0; is_strict && i < width; i++)
-        if (row->count || walk_on(ev, &columns[i]))
-            return fail(ev, "the lengths differ");
-    return iterator_value(rows);
+    return adapt(ev, next_row, bool_value(to_flag_or(ev, call->arg[1], false)), call->arg[0]);
+}
+
+static Value next_numbered(Eval *ev, Iterator *self) {
+    Value item = next_item(ev, self);
+    Value *number = &((Adapter *)self)->argument;
+    return item.kind == V_NOTHING ? NOTHING : TUPLE(ev, int_value(number->i++), item);
 }
 
 static Value enumerate(Eval *ev, const Call *call) {
-    Wide number = to_int_or(ev, call->arg[1], "the start", 0);
-    List *pairs = list_new(ev);
-    for (Walk walk = walk_over(ev, call->arg[0]); walk_on(ev, &walk); number++)
-        list_push(ev, pairs, TUPLE(ev, int_value(number), walk.item));
-    return iterator_value(pairs);
+    Value first = int_value(to_int_or(ev, call->arg[1], "the start", 0));
+    return adapt(ev, next_numbered, first, TUPLE(ev, call->arg[0]));
+}
+
+static Value next_result(Eval *ev, Iterator *self) {
+    Adapter *adapter = (Adapter *)self;
+    const List *row = draw_row(ev, adapter);
+    bool is_whole = row->count && row->count == adapter->walks.count;
+    return is_whole ? call_with(ev, adapter->argument, row->at, row->count) : NOTHING;
 }
 
 static Value map(Eval *ev, const Call *call) {
-    List *results = list_new(ev);
-    for (Walk walk = walk_over(ev, zip(ev, &(Call){.arg = {call->arg[1]}})); walk_on(ev, &walk);) {
-        const List *row = walk.item.list;
-        list_push(ev, results, call_with(ev, call->arg[0], row->at, row->count));
-    }
-    return iterator_value(results);
+    return adapt(ev, next_result, call->arg[0], call->arg[1]);
+}
+
+static Value next_passing(Eval *ev, Iterator *self) {
+    Value test = ((Adapter *)self)->argument;
+    for (Walk *walk = ((Adapter *)self)->walks.at; walk_on(ev, walk);)
+        if (is_true(ev, is_given(test) ? call_with(ev, test, &walk->item, 1) : walk->item))
+            return walk->item;
+    return NOTHING;
 }
 
 static Value filter(Eval *ev, const Call *call) {
-    Value test = call->arg[0];
-    List *kept = list_new(ev);
-    for (Walk walk = walk_over(ev, call->arg[1]); walk_on(ev, &walk);)
-        if (is_true(ev, is_given(test) ? call_with(ev, test, &walk.item, 1) : walk.item))
-            list_push(ev, kept, walk.item);
-    return iterator_value(kept);
+    return adapt(ev, next_passing, call->arg[0], TUPLE(ev, call->arg[1]));
 }
 
 static Value product(Eval *ev, const Call *call) {
@@ -90,7 +127,7 @@ static Value product(Eval *ev, const Call *call) {
                 list_push(ev, longer, plus(ev, *row, TUPLE(ev, walk.item)));
         rows = longer;
     }
-    return iterator_value(rows);
+    return adapt(ev, next_item, NONE, TUPLE(ev, list_value(V_TUPLE, rows)));
 }
 
 const Builtin iterator_builtins[] = {

@@ -62,10 +62,10 @@ static Value reorder(Eval *ev, const Call *call) {
     if (!call->code)
         dict_update(ev, &arguments.keywords, call->arg[0].dict);
     Value result = call_value(ev, library_find(ev, call->code ? "reversed" : "sorted"), &arguments);
+    const List *items = items_of(ev, result);
     List *list = call->self.list;
     if (!ev->failed && check_mutable(ev, list->home))
-        *list =
-            (List){result.list->at, result.list->count, result.list->capacity, list->home, false};
+        *list = (List){items->at, items->count, items->capacity, list->home};
     return NONE;
 }
 
@@ -80,15 +80,15 @@ static Value get(Eval *ev, const Call *call) {
     return fallback;
 }
 
-enum { VIEW_KEYS, VIEW_VALUES, VIEW_ITEMS };
+static Value keys(Eval *ev, const Call *call) {
+    return call_with(ev, library_find(ev, "frozenset"), &call->self, 1);
+}
 
+// `values` and, with a code, `items`.
 static Value view(Eval *ev, const Call *call) {
     List *list = list_new(ev);
     VEC_EACH (entry, &call->self.dict->entries)
-        if (call->code == VIEW_ITEMS)
-            list_push(ev, list, TUPLE(ev, entry->key, entry->value));
-        else
-            list_push(ev, list, call->code == VIEW_KEYS ? entry->key : entry->value);
+        list_push(ev, list, call->code ? TUPLE(ev, entry->key, entry->value) : entry->value);
     return list_value(V_LIST, list);
 }
 
@@ -236,9 +236,9 @@ const Builtin method_builtins[] = {
     {"dict.get", "key, default=", get, 0},
     {"dict.setdefault", "key, default=", get, 1},
     {"dict.pop", "key, default=", pop, 0},
-    {"dict.keys", "", view, VIEW_KEYS},
-    {"dict.values", "", view, VIEW_VALUES},
-    {"dict.items", "", view, VIEW_ITEMS},
+    {"dict.keys", "", keys, 0},
+    {"dict.values", "", view, 0},
+    {"dict.items", "", view, 1},
     {"dict.update", "*other, **entries", update, 0},
     {"dict.copy", "", copy, 0},
     {"set.add", "item", add, 0},

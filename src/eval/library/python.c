@@ -1,4 +1,5 @@
 // Python's built-in functions.
+#include "eval/kernel/kernel.h"
 #include "eval/library/library.h"
 
 #include <math.h>
@@ -11,6 +12,8 @@ static Value length(Eval *ev, const Call *call) {
         return op_value(v.buffer->shape[0]);
     if (v.kind == V_DICT || v.kind == V_SET)
         return int_value(v.dict->entries.count);
+    if (v.kind == V_ITERATOR)
+        return fail_kind(ev, "the argument", "a container", v);
     return int_value(is_sequence(v) ? v.list->count : items_of(ev, v)->count);
 }
 
@@ -75,12 +78,11 @@ static Value as_sequence(Eval *ev, const Call *call) {
     return list_value((ValueKind)call->code, copy_of_items(ev, call->arg[0]));
 }
 
+// `set` and, with a code, `frozenset`.
 static Value as_set(Eval *ev, const Call *call) {
-    Dict *set = dict_new(ev);
-    const List *items = copy_of_items(ev, call->arg[0]);
-    VEC_EACH (item, items)
-        dict_set(ev, set, *item, NONE);
-    return dict_value(V_SET, set);
+    Value set = set_of(ev, copy_of_items(ev, call->arg[0]));
+    set.dict->is_frozen = call->code;
+    return set;
 }
 
 static Value as_dict(Eval *ev, const Call *call) {
@@ -185,13 +187,21 @@ static Value raise_to(Eval *ev, const Call *call) {
     return apply_binary(ev, TOKEN_POWER, call->arg[0], call->arg[1]);
 }
 
+static Value round_integer(Eval *ev, Wide whole, int64_t digits) {
+    Value unit = raise_to(ev, &(Call){.arg = {int_value(10), int_value(digits < 0 ? -digits : 0)}});
+    Value units = quotient(ev, int_value(whole), unit);
+    Wide below = modulo(ev, int_value(whole), unit).i, above = unit.i - below;
+    bool goes_up = below > above || (below == above && (units.i & 1));
+    return times(ev, plus(ev, units, int_value(goes_up)), unit);
+}
+
 static Value round_number(Eval *ev, const Call *call) {
     Value v = call->arg[0];
     if (is_runtime_scalar(v) && !is_given(call->arg[1]))
         return arithmetic(ev, OP_ROUND, &v, 1, false);
     int64_t digits = to_int_or(ev, call->arg[1], "the number of digits", 0);
-    if (is_integer(v) && digits >= 0)
-        return v;
+    if (is_integer(v))
+        return round_integer(ev, v.i, digits);
     double number = to_static_float(ev, v, "the argument");
     if (!is_given(call->arg[1]))
         return rounded_to_int(ev, nearbyint(number));
@@ -199,30 +209,18 @@ static Value round_number(Eval *ev, const Call *call) {
         return parse_number(
             ev, arena_printf(ev->arena, "%.*f", digits < 400 ? (int)digits : 400, number), -1);
     double unit = pow(10, digits > -300 ? (double)-digits : 300);
-    number = nearbyint(number / unit) * unit;
-    return is_integer(v) ? rounded_to_int(ev, number) : float_value(number);
+    return float_value(nearbyint(number / unit) * unit);
 }
 
 static bool is_instance(Eval *ev, Value v, Value type) {
     static const struct {
         const char *name;
         ValueKind kind;
-    } types[] = {{"int", V_INT},
-                 {"int", V_BOOL},
-                 {"bool", V_BOOL},
-                 {"float", V_FLOAT},
-                 {"str", V_STR},
-                 {"str", V_DTYPE},
-                 {"tuple", V_TUPLE},
-                 {"list", V_LIST},
-                 {"dict", V_DICT},
-                 {"set", V_SET},
-                 {"slice", V_SLICE},
-                 {"T.dtype", V_DTYPE},
-                 {"tilelang.DataType", V_DTYPE},
-                 {"T.Buffer", V_BUFFER},
-                 {"T.Tensor", V_BUFFER},
-                 {"tir.PrimExpr", V_SCALAR}};
+    } types[] = {{"int", V_INT},         {"int", V_BOOL},        {"bool", V_BOOL},
+                 {"float", V_FLOAT},     {"str", V_STR},         {"str", V_DTYPE},
+                 {"tuple", V_TUPLE},     {"list", V_LIST},       {"dict", V_DICT},
+                 {"slice", V_SLICE},     {"T.dtype", V_DTYPE},   {"tilelang.DataType", V_DTYPE},
+                 {"T.Buffer", V_BUFFER}, {"T.Tensor", V_BUFFER}, {"tir.PrimExpr", V_SCALAR}};
     bool found = false;
     if (type.kind == V_TUPLE && descend(ev)) {
         VEC_EACH (choice, type.list)
@@ -230,13 +228,15 @@ static bool is_instance(Eval *ev, Value v, Value type) {
         ascend(ev);
     } else if (library_is(type, "tir.Var")) {
         found = v.kind == V_SCALAR && (v.op->kind == OP_VAR || v.op->kind == OP_PARAM);
+    } else if (library_is(type, "set") || library_is(type, "frozenset")) {
+        found = v.kind == V_SET && v.dict->is_frozen == library_is(type, "frozenset");
     } else if (type.kind == V_PATH && !strcmp(type.str, "torch.dtype")) {
         found = v.kind == V_DTYPE;
     } else if (type.kind != V_BUILTIN &&
                !(type.kind == V_PATH && !strncmp(type.str, "torch.", 6))) {
         fail_kind(ev, "the second argument", "a built-in type", type);
     }
-    for (int i = 0; i < COUNT_OF(types) && !is_iterator(v); i++)
+    for (int i = 0; i < COUNT_OF(types); i++)
         found |= types[i].kind == v.kind && library_is(type, types[i].name);
     return found;
 }
@@ -251,11 +251,27 @@ static Value is_callable(Eval *ev, const Call *call) {
     return bool_value(kind == V_FUNCTION || kind == V_BUILTIN || kind == V_PARTIAL);
 }
 
+// Python code asks for these to learn what a value can do. NOTHING for any other name.
+static Value has_protocol(Eval *ev, Value v, const char *name) {
+    bool has_subscripts = is_sequence(v) || v.kind == V_DICT || v.kind == V_STR;
+    bool has_length = has_subscripts || v.kind == V_SET || (v.kind == V_LOOP && v.loop->is_range);
+    if (!strcmp(name, "__call__"))
+        return is_callable(ev, &(Call){.arg = {v}});
+    if (!strcmp(name, "__getitem__"))
+        return bool_value(has_subscripts || v.kind == V_BUFFER);
+    if (!strcmp(name, "__iter__"))
+        return bool_value(has_length || v.kind == V_ITERATOR);
+    return strcmp(name, "__len__") == 0 ? bool_value(has_length) : NOTHING;
+}
+
 // `getattr` and, with a code, `hasattr`.
 static Value attribute_by_name(Eval *ev, const Call *call) {
     const char *name = to_string(ev, call->arg[1], "the name");
     if (!call->code && call->arg[2].kind == V_NOTHING)
         return attribute_get(ev, call->arg[0], name);
+    Value answer = call->code ? has_protocol(ev, call->arg[0], name) : NOTHING;
+    if (answer.kind != V_NOTHING)
+        return answer;
     attempt_begin(ev);
     Value found = attribute_get(ev, call->arg[0], name);
     bool exists = attempt_end(ev) && found.kind != V_PATH;
@@ -281,7 +297,7 @@ const Builtin python_builtins[] = {
     {"list", "iterable=", as_sequence, V_LIST},
     {"tuple", "iterable=", as_sequence, V_TUPLE},
     {"set", "iterable=", as_set, 0},
-    {"frozenset", "iterable=", as_set, 0},
+    {"frozenset", "iterable=", as_set, 1},
     {"dict", "iterable_=, **entries", as_dict, 0},
     {"slice", "start, stop=, step=", slice, 0},
     {"min", "*items, key=, default=", least_or_greatest, OP_MIN},

@@ -1,61 +1,14 @@
-// Looking inside values: iteration, subscripts and attributes.
+// Looking inside values: subscripts and attributes.
 #include "eval/kernel/kernel.h"
 #include "eval/library/library.h"
 
 #include <string.h>
 
-const char *next_character(const char *at) {
-    do
-        at++;
-    while (((unsigned char)*at & 0xC0) == 0x80);
-    return at;
-}
-
-static List *contents_of(Eval *ev, Value v) {
-    if (is_sequence(v) && spend(ev, v.list->count))
-        return v.list;
-    List *items = list_new(ev);
-    if (v.kind == V_DICT || v.kind == V_SET) {
-        VEC_EACH (entry, &v.dict->entries)
-            list_push(ev, items, entry->key);
-    } else if (value_text(v)) {
-        for (const char *at = value_text(v); *at && !ev->failed; at = next_character(at))
-            list_push(ev, items,
-                      str_value(arena_strndup(ev->arena, at, (size_t)(next_character(at) - at))));
-    } else if (v.kind == V_LOOP && v.loop->is_range) {
-        range_items(ev, v.loop, items);
-    } else {
-        fail_kind(ev, "what is iterated over", "a static container", v);
-    }
-    return items;
-}
-
-const List *items_of(Eval *ev, Value v) {
-    List *items = contents_of(ev, v);
-    if (!items->is_iterator)
-        return items;
-    List *rest = list_new(ev);
-    for (Walk walk = {.items = items}; walk_on(ev, &walk);)
-        list_push(ev, rest, walk.item);
-    return rest;
-}
-
-Walk walk_over(Eval *ev, Value v) {
-    return (Walk){.items = is_sequence(v) ? v.list : contents_of(ev, v)};
-}
-
-bool walk_on(Eval *ev, Walk *walk) {
-    List *items = walk->items;
-    if (walk->position >= items->count || !spend(ev, 1))
-        return false;
-    if (items->is_iterator) {
-        walk->item = *items->at++;
-        items->count--;
-        items->capacity--;
-    } else {
-        walk->item = items->at[walk->position++];
-    }
-    return true;
+Value set_of(Eval *ev, const List *items) {
+    Dict *set = dict_new(ev);
+    VEC_EACH (item, items)
+        dict_set(ev, set, *item, NONE);
+    return dict_value(V_SET, set);
 }
 
 // -1 after a failure.

@@ -20,7 +20,7 @@ static List *eval_items(Eval *ev, const Node *items) {
     return list;
 }
 
-static void add_entry(Eval *ev, Dict *dict, const Node *entry) {
+void eval_entry(Eval *ev, Dict *dict, const Node *entry) {
     if (entry->kind == NODE_PAIR) {
         Value key = eval_expression(ev, entry->left);
         dict_set(ev, dict, key, eval_expression(ev, entry->right));
@@ -36,48 +36,8 @@ static void add_entry(Eval *ev, Dict *dict, const Node *entry) {
 static Value eval_dict(Eval *ev, const Node *node) {
     Dict *dict = dict_new(ev);
     FOR_EACH_NODE (entry, node->items)
-        add_entry(ev, dict, entry);
+        eval_entry(ev, dict, entry);
     return dict_value(V_DICT, dict);
-}
-
-static Value set_of(Eval *ev, const List *items) {
-    Dict *set = dict_new(ev);
-    VEC_EACH (item, items)
-        dict_set(ev, set, *item, NONE);
-    return dict_value(V_SET, set);
-}
-
-static void run_clauses(Eval *ev, const Node *node, const Node *clause, Value result) {
-    if (!descend(ev))
-        return;
-    if (!clause && result.kind == V_DICT) {
-        add_entry(ev, result.dict, node->value);
-    } else if (!clause) {
-        list_push(ev, result.list, eval_expression(ev, node->value));
-    } else if (clause->kind == NODE_IF_CLAUSE) {
-        if (is_true(ev, eval_expression(ev, clause->test)))
-            run_clauses(ev, node, clause->next, result);
-    } else {
-        for (Walk walk = walk_over(ev, eval_expression(ev, clause->value)); walk_on(ev, &walk);) {
-            bind_target(ev, clause->target, walk.item);
-            run_clauses(ev, node, clause->next, result);
-        }
-    }
-    ascend(ev);
-}
-
-// A generator is run to its end at once.
-static Value eval_comprehension(Eval *ev, const Node *node) {
-    Value result = node->value->kind == NODE_PAIR ? dict_value(V_DICT, dict_new(ev))
-                                                  : list_value(V_LIST, list_new(ev));
-    Env *outer = ev->frame->env;
-    ev->frame->env = env_new(ev, outer, outer->module);
-    ev->frame->env->is_comprehension = true;
-    run_clauses(ev, node, node->items, result);
-    ev->frame->env = outer;
-    if (node->op == TOKEN_LPAREN)
-        return iterator_value(result.list);
-    return node->op == TOKEN_LBRACE && result.kind == V_LIST ? set_of(ev, result.list) : result;
 }
 
 static Value eval_joined(Eval *ev, const Node *node) {

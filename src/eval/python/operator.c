@@ -17,7 +17,7 @@ bool is_true(Eval *ev, Value v) {
     case V_FLOAT: return v.f != 0;
     case V_STR: return *v.str != '\0';
     case V_TUPLE:
-    case V_LIST: return v.list->count || v.list->is_iterator;
+    case V_LIST: return v.list->count;
     case V_DICT:
     case V_SET: return v.dict->entries.count;
     case V_SCALAR: fail_not_static(ev, v.op, "this condition"); return false;
@@ -142,6 +142,7 @@ static Value repeat(Eval *ev, Value what, Value how_often) {
 
 static Value set_binary(Eval *ev, TokenKind op, Value x, Value y) {
     Dict *result = dict_new(ev);
+    result->is_frozen = x.dict->is_frozen;
     VEC_EACH (entry, &x.dict->entries)
         if (op == TOKEN_BAR || !dict_find(ev, y.dict, entry->key) == (op == TOKEN_MINUS))
             dict_set(ev, result, entry->key, entry->value);
@@ -266,12 +267,8 @@ Value apply_comparison(Eval *ev, TokenKind op, Value x, Value y) {
         return fail_operands(ev, op, x, y);
     if (op == TOKEN_EQ || op == TOKEN_NE)
         return bool_value(values_equal(ev, x, y) == (op == TOKEN_EQ));
-    if (is_integer(x) && is_integer(y))
-        return from_order(op, x.i<y.i, x.i == y.i, x.i> y.i);
-    if (is_number(x) && is_number(y)) {
-        double a = number_as_double(x), b = number_as_double(y);
-        return from_order(op, a<b, a == b, a> b);
-    }
+    if (is_number(x) && is_number(y))
+        return from_order(op, number_is_less(x, y), values_equal(ev, x, y), number_is_less(y, x));
     if (value_text(x) && value_text(y)) {
         int order = strcmp(to_string(ev, x, ""), value_text(y));
         return from_order(op, order < 0, order == 0, order > 0);

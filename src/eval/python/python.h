@@ -102,6 +102,8 @@ Value import_value(Eval *ev, const Node *statement, const Node *alias);
 Value eval_expression(Eval *ev, const Node *node);
 // NOTHING for a missing node.
 Value eval_optional(Eval *ev, const Node *node);
+// Adds a `key: value` or a `**more` to the dict.
+void eval_entry(Eval *ev, Dict *dict, const Node *entry);
 // `is_operator` tells `a if c else b` from T.if_then_else.
 Value eval_conditional(Eval *ev, const Node *test, const Node *arms[2], bool is_operator);
 // As an assignment, but never a store into a variable: for the targets of `for` and `with`.
@@ -139,15 +141,20 @@ Value apply_comparison(Eval *ev, TokenKind op, Value x, Value y);
 // Python's truth. A run-time value is an error.
 bool is_true(Eval *ev, Value v);
 
-// container.c
+// iteration.c and comprehension.c
 
-// The items that a loop over `v` sees, which uses an iterator up. Empty after a failure, and not to
-// be changed.
-const List *items_of(Eval *ev, Value v);
+// What a generator, `zip` and the like give: it makes each item when that is asked for, and once.
+// A kind that needs state has this as its first member.
+struct Iterator {
+    // The next item, or NOTHING at the end.
+    Value (*advance)(Eval *ev, Iterator *self);
+    const Block *home;
+    bool is_running, has_ended;
+};
 
-// The same items one by one, for a loop that may stop early and leave an iterator the rest.
+// The items of a container or an iterator, one by one.
 typedef struct Walk {
-    List *items;
+    Value source;
     int position;
     Value item;
 } Walk;
@@ -155,13 +162,20 @@ typedef struct Walk {
 Walk walk_over(Eval *ev, Value v);
 // Moves to the next item. False at the end, and after a failure.
 bool walk_on(Eval *ev, Walk *walk);
+// All of them at once. Not to be changed.
+const List *items_of(Eval *ev, Value v);
+Value iterator_start(Eval *ev, Iterator *iterator, Value (*advance)(Eval *, Iterator *));
+// Strings count in code points; this steps over one.
+const char *next_character(const char *at);
+Value eval_comprehension(Eval *ev, const Node *node);
 
+// container.c
+
+Value set_of(Eval *ev, const List *items);
 Value item_get(Eval *ev, Value container, Value key);
 void item_set(Eval *ev, Value container, Value key, Value value);
 void item_delete(Eval *ev, Value container, Value key);
 Value attribute_get(Eval *ev, Value object, const char *name);
-// Strings count in code points; this steps over one.
-const char *next_character(const char *at);
 
 // Conversions of arguments. `what` names the argument in an error.
 

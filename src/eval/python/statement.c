@@ -65,14 +65,25 @@ static Value updated(Eval *ev, const Node *node, Value old) {
             list_extend(ev, old.list, items_of(ev, operand));
         return old;
     }
-    return apply_binary(ev, node->op, old, operand);
+    Value result = apply_binary(ev, node->op, old, operand);
+    if (!is_mutable(old) || ev->failed)
+        return result;
+    // Python changes a container in place, which its other names see.
+    if (old.kind == V_LIST && check_mutable(ev, old.list->home)) {
+        result.list->home = old.list->home;
+        *old.list = *result.list;
+    } else if (old.kind != V_LIST && check_mutable(ev, old.dict->home)) {
+        result.dict->home = old.dict->home;
+        *old.dict = *result.dict;
+    }
+    return old;
 }
 
 static void exec_augmented(Eval *ev, const Node *node) {
     const Node *target = node->target;
     if (target->kind == NODE_NAME) {
         Value old = eval_expression(ev, target), value = updated(ev, node, old);
-        if (old.kind != V_LIST || !values_identical(old, value))
+        if (!is_mutable(old))
             name_update(ev, target->text, value);
     } else if (target->kind == NODE_SUBSCRIPT) {
         Value container = eval_expression(ev, target->value);
