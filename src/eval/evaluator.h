@@ -52,6 +52,7 @@ struct Eval {
     bool failed;
     bool is_exhausted; // Failed at a limit, from which no attempt recovers.
     int muted;         // While positive, a failure is not reported.
+    int host_depth;    // Positive in code that is run only in case it changes a container.
     int depth;
     int64_t steps;
     size_t bytes_at_start;

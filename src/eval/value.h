@@ -175,6 +175,11 @@ static inline bool is_mutable(Value v) {
     return v.kind == V_LIST || v.kind == V_DICT || (v.kind == V_SET && !v.dict->is_frozen);
 }
 
+// Reading an iterator changes it.
+static inline bool can_change(Value v) {
+    return is_mutable(v) || v.kind == V_ITERATOR;
+}
+
 static inline bool is_runtime_scalar(Value v) {
     return v.kind == V_SCALAR || v.kind == V_VARIABLE;
 }

@@ -218,6 +218,80 @@ def test_library(static_repr, expression, expected):
     assert static_repr(expression, setup) == expected
 
 
+SHARED_CONTAINERS = """
+import no_such_package
+def count():
+    return len(SIZES)
+def register(name):
+    def add(function):
+        TABLE[name] = function(1)
+        return function
+    return add
+def extend(sizes):
+    sizes.append(3)
+
+SIZES = [1]
+DIRECT = len(SIZES)
+INDIRECT = count()
+SIZES.append(2)
+extend(SIZES)
+ALIAS = SIZES
+ALIAS.append(4)
+SIZES += [5]
+LAST = SIZES.pop(0)
+
+TABLE = {"a": 0}
+BEFORE = len(TABLE)
+@register("b")
+def double(x):
+    return 2 * x
+TABLE |= {"c": 3}
+
+CONFIGS = [{"m": 1}, {"m": 2}]
+for config in CONFIGS:
+    config["n"] = 2 * config["m"]
+PAIRS = zip("ab", "cd")
+FIRST = next(PAIRS)
+SECOND = next(PAIRS)
+"""
+
+
+SHARED_NAMES = "SIZES, DIRECT, INDIRECT, ALIAS, LAST, TABLE, BEFORE, CONFIGS, FIRST, SECOND"
+
+
+@pytest.mark.parametrize("first", SHARED_NAMES.split(", "))
+def test_top_level_containers_do_not_depend_on_what_is_read_first(static_repr, first):
+    scope = {}
+    exec(SHARED_CONTAINERS.replace("import no_such_package", ""), scope)
+    expression = f"(len(str({first})), {SHARED_NAMES})"
+    host_code = "no_such_package.benchmark(SIZES, TABLE)\n"
+    expected = repr(eval(expression, scope))
+    assert static_repr(expression, SHARED_CONTAINERS + host_code) == expected
+
+
+def test_host_code_that_shares_a_container_leaves_no_mark(evaluate):
+    kernels = """
+DTYPES = ["float32"]
+M = T.dynamic("M")
+def other():
+    assert M > 5, "too few"
+    return T.dynamic("N", "int64"), DTYPES[0]
+@tilelang.jit
+def k(A):
+    dtype, N = DTYPES[0], T.dynamic("N")
+    A: T.Tensor((M, N), dtype)
+    with T.Kernel(1):
+        A[0, 0] = 1
+other()
+"""
+    ir = evaluate(kernels).stdout
+    assert "%N: i32" in ir and "too few" not in ir
+    assert (
+        "too few"
+        in evaluate(kernels.replace("    with", "    assert M > 5, 'too few'\n    with")).stdout
+    )
+
+
 def test_host_code_is_never_run(static_repr):
     setup = """
 import numpy as np, no_such_package

@@ -11,19 +11,10 @@
 #include <limits.h>
 #include <string.h>
 
-typedef struct TopStatement {
-    const Node *node;
-    const Node *alias; // Each name of an import is a statement of its own.
-    int position;
-    Env *env;   // What it bound; NULL until it has run.
-    Value from; // Of `import *`, once found.
-} TopStatement;
-
 typedef struct Indexer {
     Eval *ev;
     Module *module;
     TopStatement *top;
-    int count;
 } Indexer;
 
 static void add_name(Indexer *indexer, const char *name) {
@@ -81,8 +72,10 @@ static void add_statement(Indexer *indexer, const Node *node) {
 }
 
 static void begin_top(Indexer *indexer, const Node *node, const Node *alias) {
+    TopVec *tops = &indexer->module->tops;
     indexer->top = NEW(indexer->ev->arena, TopStatement);
-    *indexer->top = (TopStatement){.node = node, .alias = alias, .position = indexer->count++};
+    *indexer->top = (TopStatement){.node = node, .alias = alias, .position = tops->count};
+    VEC_PUSH(indexer->ev->arena, tops, indexer->top);
 }
 
 static bool add_import(Indexer *indexer, const Node *node) {
@@ -150,21 +143,14 @@ static void run_top(Eval *ev, Module *module, TopStatement *top) {
     ev->b = outer;
 }
 
-static const Env *bindings_of(Eval *ev, Module *module, TopStatement *top) {
+const Env *module_run(Eval *ev, Module *module, TopStatement *top) {
     if (!top->env)
         run_top(ev, module, top);
     return top->env;
 }
 
-static int horizon_of(const Module *module) {
+int module_horizon(const Module *module) {
     return module->running ? module->running->position : INT_MAX;
-}
-
-static void apply_changes(Eval *ev, Module *module, const char *name, int since) {
-    const TopVec *changers = table_get(ev, &module->binders, arena_printf(ev->arena, ".%s", name));
-    for (int i = 0; changers && i < changers->count && spend(ev, 1); i++)
-        if (changers->at[i]->position > since && changers->at[i]->position < horizon_of(module))
-            bindings_of(ev, module, changers->at[i]);
 }
 
 // Among the `import *` statements after position `since`.
@@ -175,7 +161,7 @@ static Value lookup_in_stars(Eval *ev, Module *module, const char *name, int sin
         TopStatement *top = module->star_imports.at[i];
         if (top->position < since || !descend(ev))
             break;
-        if (top->position < horizon_of(module)) {
+        if (top->position < module_horizon(module)) {
             module->running = top; // Files may import each other.
             if (top->from.kind == V_NOTHING)
                 top->from = import_module(ev, module, top->node->text);
@@ -191,10 +177,10 @@ static Value lookup_in_stars(Eval *ev, Module *module, const char *name, int sin
 }
 
 static Value lookup_in_statement(Eval *ev, Module *module, const char *name, TopStatement *top) {
-    const Env *env = bindings_of(ev, module, top);
+    const Env *env = module_run(ev, module, top);
     Value value = env ? env_get(ev, env, name) : NOTHING;
-    if (value.kind == V_LIST || value.kind == V_DICT || value.kind == V_SET)
-        apply_changes(ev, module, name, top->position);
+    if (can_change(value))
+        changes_apply(ev, module, name, top);
     return value;
 }
 
@@ -205,7 +191,7 @@ Value module_lookup(Eval *ev, Module *module, const char *name) {
     for (int i = binders ? binders->count - 1 : -1;
          i >= 0 && value.kind == V_NOTHING && spend(ev, 1); i--) {
         TopStatement *top = binders->at[i];
-        if (top->position >= horizon_of(module))
+        if (top->position >= module_horizon(module))
             continue;
         if (*name != '_')
             value = lookup_in_stars(ev, module, name, top->position);

@@ -68,9 +68,21 @@ void name_delete(Eval *ev, const char *name);
 // False, with an error, if run-time control flow lies between a container's making and here.
 bool check_mutable(Eval *ev, const Block *home);
 
-// module.c and import.c
+// module.c, changes.c and import.c
 
-typedef VEC(struct TopStatement *) TopVec;
+typedef struct TopStatement {
+    const Node *node;
+    const Node *alias; // Each name of an import is a statement of its own.
+    int position;
+    Env *env;            // What it bound; NULL until it has run.
+    Value from;          // Of `import *`, once found.
+    Dict *mentions;      // Every name in it, once asked for.
+    Dict containers;     // The names under which it has read a container.
+    struct Watch *watch; // Over the containers that it bound.
+    bool has_been_tried;
+} TopStatement;
+
+typedef VEC(TopStatement *) TopVec;
 
 // A file. Its top-level statements run when a name that they bind is first needed.
 struct Module {
@@ -80,14 +92,20 @@ struct Module {
     const Source *source; // NULL for a package without __init__.py.
     const Node *statements;
     Dict binders; // Name to a TopVec of the statements that may bind or change it.
-    TopVec star_imports;
-    struct TopStatement *running;
+    TopVec tops, star_imports;
+    TopStatement *running;
     Module *root; // The file that was given to tlc.
 };
 
 Module *module_new(Eval *ev, const char *name, const Source *source, const Node *statements);
 // NOTHING if the module does not define the name.
 Value module_lookup(Eval *ev, Module *module, const char *name);
+// Runs the statement if it has not run. NULL after a failure.
+const Env *module_run(Eval *ev, Module *module, TopStatement *top);
+// Where the statements that have had their effect end: at the one that is running, if any.
+int module_horizon(const Module *module);
+// Runs the statements that may have changed the container since `binder` gave it this name.
+void changes_apply(Eval *ev, Module *module, const char *name, TopStatement *binder);
 Value module_attribute(Eval *ev, Module *module, const char *name);
 // The module that `from path import ...` names.
 Value import_module(Eval *ev, Module *importer, const char *path);
