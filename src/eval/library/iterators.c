@@ -79,8 +79,8 @@ static Value zip(Eval *ev, const Call *call) {
 
 static Value next_numbered(Eval *ev, Iterator *self) {
     Value item = next_item(ev, self);
-    Value *number = &((Adapter *)self)->argument;
-    return item.kind == V_NOTHING ? NOTHING : TUPLE(ev, int_value(number->i++), item);
+    Value number = int_value(((Adapter *)self)->argument.i++);
+    return item.kind == V_NOTHING ? NOTHING : TUPLE(ev, number, item);
 }
 
 static Value enumerate(Eval *ev, const Call *call) {
