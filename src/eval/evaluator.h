@@ -23,6 +23,7 @@ enum {
 };
 
 typedef struct Frame Frame;
+typedef struct History History;
 typedef struct Launch Launch;
 typedef struct Signature Signature;
 
@@ -52,7 +53,6 @@ struct Eval {
     bool failed;
     bool is_exhausted; // Failed at a limit, from which no attempt recovers.
     int muted;         // While positive, a failure is not reported.
-    int host_depth;    // Positive in code that is run only in case it changes a container.
     int depth;
     int64_t steps;
     size_t bytes_at_start;
@@ -60,6 +60,7 @@ struct Eval {
 
     Frame *frame;
     const Builtin *builtin; // The one that is running, if any; its name opens messages.
+    History *history;       // While a top-level statement runs.
     Dict library;           // Name to Builtin.
     Dict modules;           // Path to Module.
 

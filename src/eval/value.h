@@ -111,7 +111,7 @@ struct Dict {
     int *slots; // Open addressing: an entry's index plus one, or 0.
     int slot_count;
     const Block *home;
-    bool is_frozen; // A frozenset, or a dict's keys.
+    bool is_frozen; // A frozenset.
 };
 
 #define NOTHING ((Value){.kind = V_NOTHING})
@@ -173,11 +173,6 @@ static inline bool is_sequence(Value v) {
 
 static inline bool is_mutable(Value v) {
     return v.kind == V_LIST || v.kind == V_DICT || (v.kind == V_SET && !v.dict->is_frozen);
-}
-
-// Reading an iterator changes it.
-static inline bool can_change(Value v) {
-    return is_mutable(v) || v.kind == V_ITERATOR;
 }
 
 static inline bool is_runtime_scalar(Value v) {

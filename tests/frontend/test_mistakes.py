@@ -34,6 +34,7 @@ ERRORS = [
     ("list(zip('ab', 'a', strict=True))", "the lengths differ"),
     ("list(zip('a', 'ab', strict=True))", "the lengths differ"),
     ("next(g := (next(g) for _ in 'ab'))", "while it is making one"),
+    ("z = zip('a')\nif N[0]:\n    list(z)\nelse:\n    list(z)", "make it a list"),
     ("len(zip())", "must be a container, but is an iterator"),
     ("X[0, :] = 1", "assignment to a slice is not supported"),
     ("T.copy(X[0:32:2, :16], f)", "slice with a step is not supported"),

@@ -75,6 +75,13 @@ def read_late():
     any(seen.append(n) or n for n in filter(lambda n: 1 // (n - 2), (0, 1, 2)))
     return list(scaled), seen, next(8 // n for n in (2, 0))
 
+def grows_as_it_reads():
+    strides, unique, places = [1], [1], {}
+    strides += (strides[-1] * n for n in (2, 3, 4))
+    unique.extend(n for n in (1, 4, 4, 5) if n not in unique)
+    places.update((c, len(places)) for c in "abc")
+    return strides, unique, places, dict(map(reversed, [(1, 2)]))
+
 def changes_in_place():
     aliases = a, b, c, d, e, f = [1], {1: 2}, {1}, {1, 2}, frozenset([1]), (1,)
     a *= 2
@@ -147,6 +154,7 @@ EXPRESSIONS = [
     "(isinstance(frozenset(), set), isinstance({1}, set), isinstance(frozenset(), frozenset))",
     "[round(n, d) for n in (True, 25, 35, -25, -26, 2**70 + 1) for d in (1, -1, -30)]",
     "[(n < 2.0**53, n == 2.0**53, 2.0**53 < n, n < math.nan) for n in (2**53, 2**53 + 1, 3)]",
+    "grows_as_it_reads()",
     "(SIZE, TWICE, size(), EARLY, TABLE, PICKED)",
 ]
 
@@ -219,77 +227,36 @@ def test_library(static_repr, expression, expected):
 
 
 SHARED_CONTAINERS = """
-import no_such_package
-def count():
-    return len(SIZES)
-def register(name):
-    def add(function):
-        TABLE[name] = function(1)
-        return function
-    return add
-def extend(sizes):
-    sizes.append(3)
-
+count = lambda: len(SIZES)
 SIZES = [1]
 DIRECT = len(SIZES)
-INDIRECT = count()
-SIZES.append(2)
-extend(SIZES)
 ALIAS = SIZES
-ALIAS.append(4)
-SIZES += [5]
-LAST = SIZES.pop(0)
+SIZES.append(2)
+SIZES += [3]
+INDIRECT = count()
+LAST = SIZES.pop()
 
-TABLE = {"a": 0}
-BEFORE = len(TABLE)
-@register("b")
-def double(x):
-    return 2 * x
-TABLE |= {"c": 3}
+TABLE = {0: [0]}
+BEFORE = str(TABLE)
+TABLE[0].append(1)
+for key in (1, 2):
+    TABLE[key] = DIRECT
+BETWEEN = str(TABLE)
+TABLE |= {0: 3}
 
-CONFIGS = [{"m": 1}, {"m": 2}]
-for config in CONFIGS:
-    config["n"] = 2 * config["m"]
 PAIRS = zip("ab", "cd")
 FIRST = next(PAIRS)
 SECOND = next(PAIRS)
 """
-
-
-SHARED_NAMES = "SIZES, DIRECT, INDIRECT, ALIAS, LAST, TABLE, BEFORE, CONFIGS, FIRST, SECOND"
+SHARED_NAMES = "SIZES, DIRECT, INDIRECT, ALIAS, LAST, TABLE, BEFORE, BETWEEN, FIRST, SECOND"
 
 
 @pytest.mark.parametrize("first", SHARED_NAMES.split(", "))
 def test_top_level_containers_do_not_depend_on_what_is_read_first(static_repr, first):
     scope = {}
-    exec(SHARED_CONTAINERS.replace("import no_such_package", ""), scope)
-    expression = f"(len(str({first})), {SHARED_NAMES})"
-    host_code = "no_such_package.benchmark(SIZES, TABLE)\n"
-    expected = repr(eval(expression, scope))
-    assert static_repr(expression, SHARED_CONTAINERS + host_code) == expected
-
-
-def test_host_code_that_shares_a_container_leaves_no_mark(evaluate):
-    kernels = """
-DTYPES = ["float32"]
-M = T.dynamic("M")
-def other():
-    assert M > 5, "too few"
-    return T.dynamic("N", "int64"), DTYPES[0]
-@tilelang.jit
-def k(A):
-    dtype, N = DTYPES[0], T.dynamic("N")
-    A: T.Tensor((M, N), dtype)
-    with T.Kernel(1):
-        A[0, 0] = 1
-other()
-"""
-    ir = evaluate(kernels).stdout
-    assert "%N: i32" in ir and "too few" not in ir
-    assert (
-        "too few"
-        in evaluate(kernels.replace("    with", "    assert M > 5, 'too few'\n    with")).stdout
-    )
+    exec(SHARED_CONTAINERS, scope)
+    expression = f"({first}, {SHARED_NAMES})"
+    assert static_repr(expression, SHARED_CONTAINERS) == repr(eval(expression, scope))
 
 
 def test_host_code_is_never_run(static_repr):
@@ -303,7 +270,12 @@ class Config: pass
 WEIGHTS = np.load(open("weights.npy"))
 def helper(x, device=no_such_package.device()): return x
 no_such_package.main()
+SIZES = [2.5]
+def sweep():
+    SIZES[0] = 0
+    no_such_package.run()
+sweep()
 if __name__ == "__main__":
     ANSWER = 0
 """
-    assert static_repr("helper(math.floor(2.5), 0)", setup) == "2"
+    assert static_repr("helper(math.floor(SIZES[0]), 0)", setup) == "2"

@@ -51,12 +51,8 @@ static Op *parameter_new(Eval *ev, const char *name, DType type, bool is_extent)
 
 Op *extent_named(Eval *ev, const char *name, DType type) {
     Op *extent = table_get(ev, &ev->extents, name);
-    if (!extent) {
-        extent = parameter_new(ev, name, type, true);
-        // One that host code has a function make is some other kernel's.
-        if (!ev->host_depth || !ev->frame->function)
-            table_put(ev, &ev->extents, name, extent);
-    }
+    if (!extent)
+        table_put(ev, &ev->extents, name, extent = parameter_new(ev, name, type, true));
     if (extent->type != type)
         fail(ev, "'%s' is already an extent of type %s", name, dtype_name(extent->type));
     return extent;

@@ -76,12 +76,11 @@ static Value partial(Eval *ev, const Call *call) {
 }
 
 static Value fold(Eval *ev, const Call *call) {
-    const List *items = items_of(ev, call->arg[1]);
     Value total = call->arg[2];
-    for (int i = 0; i < items->count && !ev->failed; i++)
+    for (Walk walk = walk_over(ev, call->arg[1]); walk_on(ev, &walk);)
         total = total.kind == V_NOTHING
-                    ? items->at[i]
-                    : call_with(ev, call->arg[0], (Value[]){total, items->at[i]}, 2);
+                    ? walk.item
+                    : call_with(ev, call->arg[0], (Value[]){total, walk.item}, 2);
     return total.kind == V_NOTHING ? fail(ev, "there are no items") : total;
 }
 

@@ -6,14 +6,14 @@
 #include <string.h>
 
 static Value append(Eval *ev, const Call *call) {
-    if (check_mutable(ev, call->self.list->home))
+    if (begin_change(ev, call->self))
         list_push(ev, call->self.list, call->arg[0]);
     return NONE;
 }
 
 static Value extend(Eval *ev, const Call *call) {
-    if (check_mutable(ev, call->self.list->home))
-        list_extend(ev, call->self.list, items_of(ev, call->arg[0]));
+    if (begin_change(ev, call->self))
+        list_draw(ev, call->self.list, call->arg[0]);
     return NONE;
 }
 
@@ -64,7 +64,7 @@ static Value reorder(Eval *ev, const Call *call) {
     Value result = call_value(ev, library_find(ev, call->code ? "reversed" : "sorted"), &arguments);
     const List *items = items_of(ev, result);
     List *list = call->self.list;
-    if (!ev->failed && check_mutable(ev, list->home))
+    if (begin_change(ev, call->self))
         *list = (List){items->at, items->count, items->capacity, list->home};
     return NONE;
 }
@@ -81,7 +81,7 @@ static Value get(Eval *ev, const Call *call) {
 }
 
 static Value keys(Eval *ev, const Call *call) {
-    return call_with(ev, library_find(ev, "frozenset"), &call->self, 1);
+    return set_of(ev, items_of(ev, call->self));
 }
 
 // `values` and, with a code, `items`.
@@ -93,15 +93,15 @@ static Value view(Eval *ev, const Call *call) {
 }
 
 static Value update(Eval *ev, const Call *call) {
-    Arguments arguments = {*call->arg[0].list, *call->arg[1].dict};
-    Value more = call_value(ev, library_find(ev, "dict"), &arguments);
-    if (!ev->failed && check_mutable(ev, call->self.dict->home))
-        dict_update(ev, call->self.dict, more.dict);
+    if (begin_change(ev, call->self)) {
+        dict_draw(ev, call->self.dict, call->arg[0]);
+        dict_update(ev, call->self.dict, call->arg[1].dict);
+    }
     return NONE;
 }
 
 static Value add(Eval *ev, const Call *call) {
-    if (check_mutable(ev, call->self.dict->home))
+    if (begin_change(ev, call->self))
         dict_set(ev, call->self.dict, call->arg[0], NONE);
     return NONE;
 }
@@ -239,7 +239,7 @@ const Builtin method_builtins[] = {
     {"dict.keys", "", keys, 0},
     {"dict.values", "", view, 0},
     {"dict.items", "", view, 1},
-    {"dict.update", "*other, **entries", update, 0},
+    {"dict.update", "other_=, **entries", update, 0},
     {"dict.copy", "", copy, 0},
     {"set.add", "item", add, 0},
     {"str.join", "iterable", join, 0},

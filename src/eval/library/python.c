@@ -87,17 +87,7 @@ static Value as_set(Eval *ev, const Call *call) {
 
 static Value as_dict(Eval *ev, const Call *call) {
     Dict *dict = dict_new(ev);
-    Value from = call->arg[0];
-    if (from.kind == V_DICT) {
-        dict_update(ev, dict, from.dict);
-    } else {
-        const List *pairs = copy_of_items(ev, from);
-        VEC_EACH (pair, pairs) {
-            if (!is_sequence(*pair) || pair->list->count != 2)
-                return fail(ev, "each item must be a pair");
-            dict_set(ev, dict, pair->list->at[0], pair->list->at[1]);
-        }
-    }
+    dict_draw(ev, dict, call->arg[0]);
     dict_update(ev, dict, call->arg[1].dict);
     return dict_value(V_DICT, dict);
 }
@@ -188,7 +178,7 @@ static Value raise_to(Eval *ev, const Call *call) {
 }
 
 static Value round_integer(Eval *ev, Wide whole, int64_t digits) {
-    Value unit = raise_to(ev, &(Call){.arg = {int_value(10), int_value(digits < 0 ? -digits : 0)}});
+    Value unit = apply_binary(ev, TOKEN_POWER, int_value(10), int_value(digits < 0 ? -digits : 0));
     Value units = quotient(ev, int_value(whole), unit);
     Wide below = modulo(ev, int_value(whole), unit).i, above = unit.i - below;
     bool goes_up = below > above || (below == above && (units.i & 1));
@@ -245,18 +235,21 @@ static Value isinstance(Eval *ev, const Call *call) {
     return bool_value(is_instance(ev, call->arg[0], call->arg[1]));
 }
 
+static bool can_call(Value v) {
+    return v.kind == V_FUNCTION || v.kind == V_BUILTIN || v.kind == V_PARTIAL;
+}
+
 static Value is_callable(Eval *ev, const Call *call) {
     (void)ev;
-    ValueKind kind = call->arg[0].kind;
-    return bool_value(kind == V_FUNCTION || kind == V_BUILTIN || kind == V_PARTIAL);
+    return bool_value(can_call(call->arg[0]));
 }
 
 // Python code asks for these to learn what a value can do. NOTHING for any other name.
-static Value has_protocol(Eval *ev, Value v, const char *name) {
+static Value has_protocol(Value v, const char *name) {
     bool has_subscripts = is_sequence(v) || v.kind == V_DICT || v.kind == V_STR;
     bool has_length = has_subscripts || v.kind == V_SET || (v.kind == V_LOOP && v.loop->is_range);
     if (!strcmp(name, "__call__"))
-        return is_callable(ev, &(Call){.arg = {v}});
+        return bool_value(can_call(v));
     if (!strcmp(name, "__getitem__"))
         return bool_value(has_subscripts || v.kind == V_BUFFER);
     if (!strcmp(name, "__iter__"))
@@ -269,7 +262,7 @@ static Value attribute_by_name(Eval *ev, const Call *call) {
     const char *name = to_string(ev, call->arg[1], "the name");
     if (!call->code && call->arg[2].kind == V_NOTHING)
         return attribute_get(ev, call->arg[0], name);
-    Value answer = call->code ? has_protocol(ev, call->arg[0], name) : NOTHING;
+    Value answer = call->code ? has_protocol(call->arg[0], name) : NOTHING;
     if (answer.kind != V_NOTHING)
         return answer;
     attempt_begin(ev);

@@ -72,7 +72,6 @@ Value eval_comprehension(Eval *ev, const Node *node) {
     if (node->op == TOKEN_LPAREN)
         return iterator;
     List *items = list_new(ev);
-    for (Walk walk = walk_over(ev, iterator); walk_on(ev, &walk);)
-        list_push(ev, items, walk.item);
+    list_draw(ev, items, iterator);
     return node->op == TOKEN_LBRACE ? set_of(ev, items) : list_value(V_LIST, items);
 }

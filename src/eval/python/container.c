@@ -66,7 +66,7 @@ static void slice_replace(Eval *ev, List *list, const List *slice, const List *r
     if (replacements && picks.step != 1 && replacements->count != picks.count)
         fail(ev, "a slice with a step keeps its length of %lld, but is given %d",
              (long long)picks.count, replacements->count);
-    if (ev->failed || !check_mutable(ev, list->home))
+    if (!begin_change(ev, list_value(V_LIST, list)))
         return;
     List changed = {.home = list->home};
     for (int at = 0; at <= list->count; at++) {
@@ -135,10 +135,10 @@ Value item_get(Eval *ev, Value container, Value key) {
     return fail_kind(ev, "what is subscripted", "a buffer or a container", container);
 }
 
-static void replace(Eval *ev, Value *slot, Value value, const Block *home) {
+static void replace(Eval *ev, Value *slot, Value value, Value container) {
     if (slot->kind == V_VARIABLE && value.kind != V_VARIABLE)
         element_store(ev, slot->region, value);
-    else if (check_mutable(ev, home))
+    else if (begin_change(ev, container))
         *slot = value;
 }
 
@@ -150,15 +150,15 @@ void item_set(Eval *ev, Value container, Value key, Value value) {
     } else if (container.kind == V_DICT) {
         Value *slot = dict_find(ev, container.dict, key);
         if (slot)
-            replace(ev, slot, value, container.dict->home);
-        else if (check_mutable(ev, container.dict->home))
+            replace(ev, slot, value, container);
+        else if (begin_change(ev, container))
             dict_set(ev, container.dict, key, value);
     } else if (container.kind == V_LIST && key.kind == V_SLICE) {
         slice_replace(ev, container.list, key.list, items_of(ev, value));
     } else if (container.kind == V_LIST) {
         int position = position_in(ev, key, container.list->count);
         if (position >= 0)
-            replace(ev, &container.list->at[position], value, container.list->home);
+            replace(ev, &container.list->at[position], value, container);
     } else {
         fail_kind(ev, "what is assigned into", "a buffer, a list or a dict", container);
     }
@@ -168,14 +168,14 @@ void item_delete(Eval *ev, Value container, Value key) {
     if (container.kind == V_DICT) {
         if (!dict_find(ev, container.dict, key))
             fail_no_key(ev, key);
-        else if (check_mutable(ev, container.dict->home))
+        else if (begin_change(ev, container))
             dict_remove(ev, container.dict, key);
     } else if (container.kind == V_LIST && key.kind == V_SLICE) {
         slice_replace(ev, container.list, key.list, NULL);
     } else if (container.kind == V_LIST) {
         List *list = container.list;
         int position = position_in(ev, key, list->count);
-        if (position >= 0 && check_mutable(ev, list->home) && spend(ev, list->count - position))
+        if (position >= 0 && begin_change(ev, container) && spend(ev, list->count - position))
             memmove(&list->at[position], &list->at[position + 1],
                     sizeof(Value) * (size_t)(--list->count - position));
     } else {

@@ -34,6 +34,10 @@ Value iterator_start(Eval *ev, Iterator *iterator, Value (*advance)(Eval *, Iter
 static Value iterator_next(Eval *ev, Iterator *iterator) {
     if (iterator->is_running)
         return fail(ev, "this iterator is asked for an item while it is making one");
+    if (iterator->last_read_in && !block_is_open(ev, iterator->last_read_in))
+        return fail(ev, "an earlier run-time block has read this iterator, and an item is given "
+                        "only once; make it a list");
+    iterator->last_read_in = ev->b.block;
     if (iterator->has_ended || !descend(ev))
         return NOTHING;
     // Whatever is reading it has no part in its errors.
@@ -73,7 +77,29 @@ const List *items_of(Eval *ev, Value v) {
     if (v.kind != V_ITERATOR)
         return list_contents(ev, v);
     List *items = list_new(ev);
-    for (Walk walk = walk_over(ev, v); walk_on(ev, &walk);)
-        list_push(ev, items, walk.item);
+    list_draw(ev, items, v);
     return items;
+}
+
+void list_draw(Eval *ev, List *list, Value source) {
+    if (source.kind != V_ITERATOR) {
+        list_extend(ev, list, items_of(ev, source));
+        return;
+    }
+    for (Walk walk = walk_over(ev, source); walk_on(ev, &walk);)
+        list_push(ev, list, walk.item);
+}
+
+void dict_draw(Eval *ev, Dict *dict, Value source) {
+    if (source.kind == V_DICT)
+        dict_update(ev, dict, source.dict);
+    if (source.kind == V_DICT || source.kind == V_NOTHING)
+        return;
+    for (Walk walk = walk_over(ev, source); walk_on(ev, &walk);) {
+        const List *pair = items_of(ev, walk.item);
+        if (pair->count == 2)
+            dict_set(ev, dict, pair->at[0], pair->at[1]);
+        else
+            fail(ev, "each item must be a pair");
+    }
 }

@@ -11,10 +11,19 @@
 #include <limits.h>
 #include <string.h>
 
+typedef struct TopStatement {
+    const Node *node;
+    const Node *alias; // Each name of an import is a statement of its own.
+    int position;
+    Env *env;   // What it bound; NULL until it has run.
+    Value from; // Of `import *`, once found.
+} TopStatement;
+
 typedef struct Indexer {
     Eval *ev;
     Module *module;
     TopStatement *top;
+    int count;
 } Indexer;
 
 static void add_name(Indexer *indexer, const char *name) {
@@ -48,6 +57,16 @@ static void add_targets(Indexer *indexer, const Node *targets) {
             add_changed(indexer, target);
 }
 
+// What `x = TABLE.pop(k)` or `x = next(ITEMS)` takes an item from; NULL for any other value.
+static const Node *source_of_taken(const Node *value) {
+    const Node *callee = value->kind == NODE_CALL ? value->value : NULL;
+    if (callee && callee->kind == NODE_NAME && !strcmp(callee->text, "next"))
+        return value->items && value->items->kind == NODE_NAME ? value->items : NULL;
+    bool takes = callee && callee->kind == NODE_ATTRIBUTE &&
+                 (!strcmp(callee->text, "pop") || !strcmp(callee->text, "setdefault"));
+    return takes ? callee : NULL;
+}
+
 static void add_statement(Indexer *indexer, const Node *node) {
     if (!descend(indexer->ev))
         return;
@@ -56,6 +75,8 @@ static void add_statement(Indexer *indexer, const Node *node) {
     else if (node->kind == NODE_EXPRESSION && node->value->kind == NODE_CALL &&
              node->value->value->kind == NODE_ATTRIBUTE)
         add_changed(indexer, node->value);
+    else if (node->kind == NODE_ASSIGN && source_of_taken(node->value))
+        add_changed(indexer, source_of_taken(node->value));
     // A top-level `del` only tidies up.
     if (node->kind != NODE_DELETE && (node->kind != NODE_ANNOTATED || node->value))
         add_targets(indexer, node->target);
@@ -72,10 +93,8 @@ static void add_statement(Indexer *indexer, const Node *node) {
 }
 
 static void begin_top(Indexer *indexer, const Node *node, const Node *alias) {
-    TopVec *tops = &indexer->module->tops;
     indexer->top = NEW(indexer->ev->arena, TopStatement);
-    *indexer->top = (TopStatement){.node = node, .alias = alias, .position = tops->count};
-    VEC_PUSH(indexer->ev->arena, tops, indexer->top);
+    *indexer->top = (TopStatement){.node = node, .alias = alias, .position = indexer->count++};
 }
 
 static bool add_import(Indexer *indexer, const Node *node) {
@@ -130,12 +149,14 @@ static void run_top(Eval *ev, Module *module, TopStatement *top) {
     ev->builtin = NULL;
     module->running = top;
     top->env = env;
+    Visit visit = history_enter(ev, &module->history, top->position);
     if (top->alias)
         env_bind(ev, env, import_name(ev, top->alias), import_value(ev, top->node, top->alias));
     else
         exec_statement(ev, top->node);
     if (ev->failed)
         top->env = NULL;
+    history_leave(ev, &visit);
     frame_leave(ev);
     module->running = running;
     ev->builtin = builtin;
@@ -143,14 +164,21 @@ static void run_top(Eval *ev, Module *module, TopStatement *top) {
     ev->b = outer;
 }
 
-const Env *module_run(Eval *ev, Module *module, TopStatement *top) {
+static const Env *bindings_of(Eval *ev, Module *module, TopStatement *top) {
     if (!top->env)
         run_top(ev, module, top);
     return top->env;
 }
 
-int module_horizon(const Module *module) {
+static int horizon_of(const Module *module) {
     return module->running ? module->running->position : INT_MAX;
+}
+
+static void apply_changes(Eval *ev, Module *module, const char *name, int since) {
+    const TopVec *changers = table_get(ev, &module->binders, arena_printf(ev->arena, ".%s", name));
+    for (int i = 0; changers && i < changers->count && spend(ev, 1); i++)
+        if (changers->at[i]->position > since && changers->at[i]->position < horizon_of(module))
+            bindings_of(ev, module, changers->at[i]);
 }
 
 // Among the `import *` statements after position `since`.
@@ -161,7 +189,7 @@ static Value lookup_in_stars(Eval *ev, Module *module, const char *name, int sin
         TopStatement *top = module->star_imports.at[i];
         if (top->position < since || !descend(ev))
             break;
-        if (top->position < module_horizon(module)) {
+        if (top->position < horizon_of(module)) {
             module->running = top; // Files may import each other.
             if (top->from.kind == V_NOTHING)
                 top->from = import_module(ev, module, top->node->text);
@@ -177,10 +205,10 @@ static Value lookup_in_stars(Eval *ev, Module *module, const char *name, int sin
 }
 
 static Value lookup_in_statement(Eval *ev, Module *module, const char *name, TopStatement *top) {
-    const Env *env = module_run(ev, module, top);
+    const Env *env = bindings_of(ev, module, top);
     Value value = env ? env_get(ev, env, name) : NOTHING;
-    if (can_change(value))
-        changes_apply(ev, module, name, top);
+    if (is_mutable(value) || value.kind == V_ITERATOR)
+        apply_changes(ev, module, name, top->position);
     return value;
 }
 
@@ -191,7 +219,7 @@ Value module_lookup(Eval *ev, Module *module, const char *name) {
     for (int i = binders ? binders->count - 1 : -1;
          i >= 0 && value.kind == V_NOTHING && spend(ev, 1); i--) {
         TopStatement *top = binders->at[i];
-        if (top->position >= module_horizon(module))
+        if (top->position >= horizon_of(module))
             continue;
         if (*name != '_')
             value = lookup_in_stars(ev, module, name, top->position);

@@ -68,21 +68,36 @@ void name_delete(Eval *ev, const char *name);
 // False, with an error, if run-time control flow lies between a container's making and here.
 bool check_mutable(Eval *ev, const Block *home);
 
-// module.c, changes.c and import.c
+// history.c
 
-typedef struct TopStatement {
-    const Node *node;
-    const Node *alias; // Each name of an import is a statement of its own.
-    int position;
-    Env *env;            // What it bound; NULL until it has run.
-    Value from;          // Of `import *`, once found.
-    Dict *mentions;      // Every name in it, once asked for.
-    Dict containers;     // The names under which it has read a container.
-    struct Watch *watch; // Over the containers that it bound.
-    bool has_been_tried;
-} TopStatement;
+typedef struct Change {
+    Value container, other; // `other` holds the contents from before, or if undone, from after.
+    int position;           // Of the top-level statement that made it.
+    bool is_undone;
+} Change;
 
-typedef VEC(TopStatement *) TopVec;
+// Of one file's top-level statements.
+struct History {
+    VEC(Change) changes;
+    Dict last_changed; // A container's address to a position.
+    int position;      // Of the statement that is running.
+};
+
+typedef struct Visit {
+    History *outer;
+    int outer_position;
+    VEC(int) undone;
+} Visit;
+
+// Comes before each change to a list, dict or set. False, with an error, if that is not allowed.
+bool begin_change(Eval *ev, Value container);
+// Between these, containers are as the statement at `position` finds them.
+Visit history_enter(Eval *ev, History *history, int position);
+void history_leave(Eval *ev, const Visit *visit);
+
+// module.c and import.c
+
+typedef VEC(struct TopStatement *) TopVec;
 
 // A file. Its top-level statements run when a name that they bind is first needed.
 struct Module {
@@ -92,20 +107,15 @@ struct Module {
     const Source *source; // NULL for a package without __init__.py.
     const Node *statements;
     Dict binders; // Name to a TopVec of the statements that may bind or change it.
-    TopVec tops, star_imports;
-    TopStatement *running;
+    TopVec star_imports;
+    struct TopStatement *running;
+    History history;
     Module *root; // The file that was given to tlc.
 };
 
 Module *module_new(Eval *ev, const char *name, const Source *source, const Node *statements);
 // NOTHING if the module does not define the name.
 Value module_lookup(Eval *ev, Module *module, const char *name);
-// Runs the statement if it has not run. NULL after a failure.
-const Env *module_run(Eval *ev, Module *module, TopStatement *top);
-// Where the statements that have had their effect end: at the one that is running, if any.
-int module_horizon(const Module *module);
-// Runs the statements that may have changed the container since `binder` gave it this name.
-void changes_apply(Eval *ev, Module *module, const char *name, TopStatement *binder);
 Value module_attribute(Eval *ev, Module *module, const char *name);
 // The module that `from path import ...` names.
 Value import_module(Eval *ev, Module *importer, const char *path);
@@ -166,7 +176,7 @@ bool is_true(Eval *ev, Value v);
 struct Iterator {
     // The next item, or NOTHING at the end.
     Value (*advance)(Eval *ev, Iterator *self);
-    const Block *home;
+    const Block *home, *last_read_in;
     bool is_running, has_ended;
 };
 
@@ -182,6 +192,10 @@ Walk walk_over(Eval *ev, Value v);
 bool walk_on(Eval *ev, Walk *walk);
 // All of them at once. Not to be changed.
 const List *items_of(Eval *ev, Value v);
+// Each adds the items as they come, since a generator may look at those before. A dict takes pairs,
+// another dict or NOTHING.
+void list_draw(Eval *ev, List *list, Value source);
+void dict_draw(Eval *ev, Dict *dict, Value source);
 Value iterator_start(Eval *ev, Iterator *iterator, Value (*advance)(Eval *, Iterator *));
 // Strings count in code points; this steps over one.
 const char *next_character(const char *at);

@@ -61,18 +61,18 @@ static Value updated(Eval *ev, const Node *node, Value old) {
     Value operand = eval_expression(ev, node->value);
     ev->b.span = node->span;
     if (old.kind == V_LIST && node->op == TOKEN_PLUS) {
-        if (check_mutable(ev, old.list->home))
-            list_extend(ev, old.list, items_of(ev, operand));
+        if (begin_change(ev, old))
+            list_draw(ev, old.list, operand);
         return old;
     }
     Value result = apply_binary(ev, node->op, old, operand);
-    if (!is_mutable(old) || ev->failed)
-        return result;
     // Python changes a container in place, which its other names see.
-    if (old.kind == V_LIST && check_mutable(ev, old.list->home)) {
+    if (!is_mutable(old) || !begin_change(ev, old))
+        return result;
+    if (old.kind == V_LIST) {
         result.list->home = old.list->home;
         *old.list = *result.list;
-    } else if (old.kind != V_LIST && check_mutable(ev, old.dict->home)) {
+    } else {
         result.dict->home = old.dict->home;
         *old.dict = *result.dict;
     }
