@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <ftw.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,22 +14,30 @@ static void remove_at_end(const char *folder) {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return;
-    if (fork() == 0) {
-        setsid(); // Out of reach of Ctrl-C.
+    pid_t sweeper = fork();
+    if (sweeper == 0) {
         close(ends[1]);
         if (read(ends[0], &(char){0}, 1) == 0)
             scratch_folder_remove(folder);
         _exit(0);
     }
+    // Out of reach of what is sent to the command's group. It may not have run yet to move itself.
+    if (sweeper > 0)
+        setpgid(sweeper, sweeper);
     close(ends[0]);
 }
 
 char *scratch_folder_make(Arena *arena) {
     const char *parent = getenv("TMPDIR");
+    // Signals wait until the folder has its sweeper, which never lets them in again.
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
     char *folder =
         mkdtemp(arena_printf(arena, "%s/tlc-XXXXXX", parent && *parent ? parent : P_tmpdir));
     if (folder)
         remove_at_end(folder);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return folder;
 }
 
