@@ -35,7 +35,7 @@ static void make_folder_and_signal_group(const char *parent, int stop) {
 static void a_signal_to_the_whole_group_leaves_nothing(void **state) {
     (void)state;
     const int stops[] = {SIGINT, SIGHUP, SIGTERM, SIGKILL};
-    for (size_t i = 0; i < sizeof stops / sizeof *stops; i++) {
+    for (int i = 0; i < COUNT_OF(stops); i++) {
         char parent[] = P_tmpdir "/tlc-test-XXXXXX";
         assert_non_null(mkdtemp(parent));
         int ends[2], status;
