@@ -181,13 +181,17 @@ class Kernel(_native.Dispatcher, JitMembers):
         views = [(view(value), False) for value in (*args, *keywords.values())]
         return name_arguments(self._source, self._defines, args, keywords, views)
 
-    def _plan(self, *call: Any) -> Plan:
-        """The extension asks for this when no plan that it has fits a call."""
+    @property
+    def _plan(self) -> Callable[..., Plan]:
+        """The extension calls this when no plan that it has fits a call.
+
+        After a graph break, torch.compile would trace the planner as if it were the model. It
+        traces any frame that has tensors, so the planner is hidden by a property, which has none.
+        """
         if "torch._dynamo" not in sys.modules:
-            return self._make_plan(*call)
-        # After a graph break, torch.compile would trace the planner as if it were the model.
-        plan: Plan = sys.modules["torch"].compiler.disable(self._make_plan)(*call)
-        return plan
+            return self._make_plan
+        hidden: Callable[..., Plan] = sys.modules["torch"].compiler.disable(self._make_plan)
+        return hidden
 
     @unseen_by_collector()
     def _make_plan(

@@ -194,6 +194,8 @@ def test_a_plain_kernel_only_breaks_the_graph(device):
 
     for _ in range(2):
         assert compiled(torch.ones(4, device=device)).tolist() == [5] * 4
+    traced = [metrics.co_name for metrics in torch._dynamo.utils.get_compilation_metrics()]
+    assert "compiled" in traced and not {"_plan", "_make_plan"} & set(traced)
 
 
 @pytest.mark.gpu

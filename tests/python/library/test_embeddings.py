@@ -50,8 +50,8 @@ def test_rope(target, interleaved, pairs):
 def test_compiled(one_target):
     rope, definition = turning(*angles(32, 4))
     compare_compiled(
-        lambda ids, weight: rope(kernels.embedding(ids, weight).unflatten(-1, (3, 8))),
-        lambda ids, weight: definition(weight[ids].unflatten(-1, (3, 8))),
+        lambda ids, weight: rope(kernels.embedding(ids, weight).view(2, -1, 3, 8)),
+        lambda ids, weight: definition(weight[ids].view(2, -1, 3, 8)),
         lambda length: (torch.randint(7, (2, length)), torch.randn(7, 24)),
     )
 
