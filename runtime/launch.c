@@ -32,7 +32,9 @@ static bool size_grid(const Call *call, DeviceLaunch *launch, TlcError *error) {
         int sms = device->info.sm_count;
         if (device->ops->count_sms && !device->ops->count_sms(device, launch->stream, &sms, error))
             return false;
-        int64_t room = (int64_t)sms * launch->kernel->resident_blocks;
+        int cluster = launch->entry->cluster[0];
+        int64_t clusters = (int64_t)sms * launch->kernel->resident_blocks / cluster;
+        int64_t room = (clusters > 1 ? clusters : 1) * cluster;
         grid[0] = grid[0] < room ? grid[0] : room;
     }
     for (int axis = 0; axis < 3; axis++) {

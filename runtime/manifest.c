@@ -264,8 +264,8 @@ static bool read_cluster(Reader *reader, json_t *list, ManifestLaunch *launch) {
     if (list && !READ_ARRAY(reader, list, 3, launch->cluster, read_cluster_side))
         return false;
     int size = manifest_cluster_size(launch);
-    if (size > 1 && (launch->persistent || launch->cooperative))
-        return refuse(reader, "a launch in clusters is persistent or cooperative");
+    if (size > 1 && launch->cooperative)
+        return refuse(reader, "a launch in clusters is cooperative");
     return size <= MAX_CLUSTER_BLOCKS || refuse(reader, "a cluster has too many blocks");
 }
 

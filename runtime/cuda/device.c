@@ -161,7 +161,8 @@ static bool prepare_kernel(Gpu *gpu, void *module, const ManifestLaunch *entry,
     if (manifest_cluster_size(entry) > MOST_PORTABLE_CLUSTER_BLOCKS &&
         !CALL(gpu, error, cuFuncSetAttribute, function, CU_FUNCTION_ALLOWS_LARGE_CLUSTERS, 1))
         return false;
-    // Only persistent and cooperative launches need the true count, and those have no clusters.
+    // Only persistent and cooperative launches need the true count. The compiler pairs persistent
+    // blocks only if each has an SM to itself.
     kernel->resident_blocks = 1;
     return CALL(gpu, error, cuFuncSetAttribute, function, CU_FUNCTION_MAX_SHARED_BYTES,
                 entry->shared_bytes) &&

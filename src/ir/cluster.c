@@ -22,6 +22,10 @@ Op *build_cluster_rank(Builder *b, const Op *kernel) {
     return rank;
 }
 
+bool runs_in_pairs(const Op *kernel) {
+    return kernel->attr[KERNEL_PAIRS] && kernel->attr[KERNEL_PERSISTENT];
+}
+
 bool op_needs_clusters(const Op *op) {
     switch ((int)op->kind) {
     case OP_KERNEL: return cluster_size(op) > 1;

@@ -10,10 +10,14 @@
 #include "ir/builder.h"
 #include "runtime/manifest.h"
 
+enum { PAIR_BLOCKS = 2, BOTH_RANKS = 3 };
+
 // 1 along each axis for a kernel without clusters.
 int cluster_extent(const Op *kernel, int axis);
 int cluster_size(const Op *kernel);
 Op *build_cluster_rank(Builder *b, const Op *kernel);
+// Whether the planner has made clusters of the kernel's persistent blocks; see schedule/pairs.h.
+bool runs_in_pairs(const Op *kernel);
 // Whether the op works only on a GPU that has clusters.
 bool op_needs_clusters(const Op *op);
 

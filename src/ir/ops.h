@@ -10,7 +10,7 @@ typedef enum OpKind {
 #undef OP
 } OpKind;
 
-enum { MAX_ATTRIBUTES = 11, ATTRIBUTE_COUNT_OF_NONE = 0 };
+enum { MAX_ATTRIBUTES = 12, ATTRIBUTE_COUNT_OF_NONE = 0 };
 
 #define ENUM(Name, words) typedef enum Name { words } Name;
 #define WORD(id, text) id,

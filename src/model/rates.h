@@ -32,6 +32,9 @@ static const double MMA_SYNC_EFFICIENCY = 0.7;
 // Bytes that one SM moves from and to the L2 cache in a clock. One block of an H100 copies 16 KB in
 // 1050 clocks, which is one trip and these.
 static const double SM_LOAD_BYTES = 64, SM_STORE_BYTES = 32;
+// What a row costs beyond that, in its own bytes, if it straddles two cache lines. Fitted: the TMA
+// brings a row of 128 bytes every 2.6 ns to each SM of an H200, where seven rows of eight straddle.
+static const double STRADDLING_COST = 1.85;
 // Clocks for which one warp's special function, such as ex2, holds an SM's 16 units for them.
 static const double SPECIAL_CLOCKS = 2;
 // Clocks between the instructions of a warp that has its scheduler to itself. Fitted.

@@ -4,8 +4,10 @@
 #include "analysis/coalescing.h"
 #include "analysis/region.h"
 #include "base/integer.h"
+#include "ir/cluster.h"
 #include "layout/swizzle.h"
 #include "model/rates.h"
+#include "model/tiles.h"
 #include "target/matrix_unit.h"
 #include "tlc/profile.h"
 
@@ -245,6 +247,15 @@ static double tile_bytes(Survey *survey, const Op *tile) {
     return bytes;
 }
 
+// A pair of blocks shares the requests of a multicast, though each still takes in all the bytes.
+static double weight_of_requests(Survey *survey, const Op *copy, const Op *from) {
+    int64_t pitch = sample_value(&survey->sample, row_pitch(from->buffer));
+    double weight = straddling_weight(buffer_row_bytes(op_last_arg(copy)->buffer),
+                                      pitch * dtype_bytes(from->buffer->dtype));
+    bool is_multicast = copy->kind == OP_COPY && copy->attr[COPY_MULTICAST];
+    return is_multicast ? fmax(weight / PAIR_BLOCKS, 1) : weight;
+}
+
 // Only copies from a tensor to a shared tile are left when the plan is made.
 static Effort effort_of_load(Survey *survey, const Op *copy) {
     const Op *from = copy->args[copy->arg_count - 2];
@@ -264,10 +275,10 @@ static Effort effort_of_load(Survey *survey, const Op *copy) {
             stages = 0;
         }
     }
-    effort.work.loaded_bytes = bytes;
+    effort.work.loaded_bytes = bytes * weight_of_requests(survey, copy, from);
     if (stages) {
         effort.waiting_clocks = RING_CLOCKS;
-        effort.ahead_bytes = bytes;
+        effort.ahead_bytes = effort.work.loaded_bytes;
         effort.ahead_stages = stages;
     }
     return effort;

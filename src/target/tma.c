@@ -80,6 +80,15 @@ const char *tma_load_box(const Unit *unit, const Op *from, const Buffer *shared,
     return cut_into_boxes(unit, from, shared, buffer_extent(shared, shared->rank - 1), box);
 }
 
+bool tma_boxes_can_be_halved(const Unit *unit, const Op *from, const Buffer *shared) {
+    int dims[MAX_RANK];
+    int64_t box[MAX_RANK];
+    if (tile_paired_dims(from, dims) != 2 || tma_load_box(unit, from, shared, box))
+        return false;
+    int64_t rows = box[dims[0]], row_bytes = box[dims[1]] * dtype_bytes(shared->dtype);
+    return rows % 2 == 0 && rows / 2 * row_bytes % box_alignment(shared) == 0;
+}
+
 // A box lands as consecutive rows of one panel, from an aligned one on.
 const char *tma_box(const Unit *unit, const Op *global, const Op *shared, int64_t *box) {
     const Buffer *buffer = shared->buffer, *root = buffer_root(shared->buffer);

@@ -12,6 +12,8 @@ const char *why_no_tensor_map(const Unit *unit, const Op *tile);
 // Finds the box, in the tensor's dimensions, with which to load the whole of `shared`. Returns why
 // there is none, or NULL.
 const char *tma_load_box(const Unit *unit, const Op *from, const Buffer *shared, int64_t *box);
+// Whether the same load can be made in boxes of half as many rows.
+bool tma_boxes_can_be_halved(const Unit *unit, const Op *from, const Buffer *shared);
 // The same, for a copy in either direction with a part of a shared tile.
 const char *tma_box(const Unit *unit, const Op *global, const Op *shared, int64_t *box);
 // What a store needs beyond a tensor map.

@@ -119,7 +119,7 @@ def tensor(shape):
         ({"version": 4}, "version 4, but this tlc reads versions 1 to 3"),
         ({"launch": {"cluster": [0, 1, 1]}}, "a side of a cluster must be from 1 to 16"),
         ({"launch": {"cluster": [8, 4, 1]}}, "a cluster has too many blocks"),
-        ({"launch": {"cluster": [2, 1, 1], "persistent": True}}, "persistent or cooperative"),
+        ({"launch": {"cluster": [2, 1, 1], "cooperative": True}}, "is cooperative"),
         ({"alignment": 0}, "alignment must be from 1"),
         ({"variants": 3}, "a list is missing"),
         ({"params": tensor([["param", 1]])}, "a parameter's number"),

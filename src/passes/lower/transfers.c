@@ -2,6 +2,7 @@
 #include "passes/lower/lower.h"
 
 #include "base/integer.h"
+#include "ir/cluster.h"
 #include "ir/loops.h"
 #include "layout/mma.h"
 #include "layout/swizzle.h"
@@ -234,12 +235,25 @@ void lower_write_out(Lowering *l, const Op *op) {
     }
 }
 
+// The warp's first two lanes each arrive in the block whose rank is their number.
+static void release_to_pair(Lowering *l, const Op *op) {
+    Builder *b = &l->b;
+    Op *lane = fold_digit(b, l->thread, 1, WARP_THREADS), *barrier = lowered(l, op->args[0], 0);
+    Builder arriving = open_if(b, fold_binary(b, OP_AND, lowered(l, op->args[1], 0),
+                                              fold_by(b, OP_LT, lane, PAIR_BLOCKS)));
+    build(&arriving, &(Op){.kind = OP_PEER_ARRIVE, .buffer = op->buffer, ARGS(barrier, lane)});
+}
+
 // A ring's mbarrier counts warps.
 void lower_release(Lowering *l, const Op *op) {
     Builder *b = &l->b;
     Op *arrives = fold_binary(b, OP_AND, lowered(l, op->args[1], 0), is_first_lane(l));
     if (op->attr[RELEASE_AFTER_LOADS])
         sync_warp(b);
+    if (runs_in_pairs(l->unit->kernel)) {
+        release_to_pair(l, op);
+        return;
+    }
     build(b, &(Op){.kind = OP_MBARRIER_ARRIVE,
                    .buffer = op->buffer,
                    ARGS(lowered(l, op->args[0], 0), arrives)});

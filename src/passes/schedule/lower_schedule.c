@@ -74,6 +74,8 @@ static bool check_clusters(const Unit *unit) {
 }
 
 bool lower_schedule(Unit *unit) {
+    if (runs_in_pairs(unit->kernel))
+        unit->kernel->attr[KERNEL_CLUSTER_X] = PAIR_BLOCKS;
     if (!check_clusters(unit))
         return false;
     lower_authors_schedule(unit);

@@ -2,7 +2,9 @@
 
 #include "analysis/coalescing.h"
 #include "base/integer.h"
+#include "ir/cluster.h"
 #include "ir/loops.h"
+#include "passes/schedule/pairs.h"
 #include "passes/schedule/producer.h"
 #include "passes/schedule/rings.h"
 #include "target/tma.h"
@@ -131,11 +133,23 @@ static bool fill_by_producer(Rewriter *r, Ring *ring, Op *statement) {
     const Rings *rings = r->state;
     Builder b = open_issuing_thread(r);
     Op *from = rewrite_value(r, statement->args[0]), *to = rewrite_value(r, statement->args[1]);
-    int64_t box[MAX_RANK];
+    int64_t box[MAX_RANK], ranks = 0;
     tma_load_box(r->unit, statement->args[0], to->buffer, box);
+    if (statement->attr[COPY_MULTICAST] && runs_in_pairs(r->unit->kernel)) {
+        Op *rank = build_cluster_rank(&b, r->unit->kernel);
+        int dims[MAX_RANK];
+        tile_paired_dims(from, dims);
+        box[dims[0]] /= PAIR_BLOCKS;
+        from = build_half_tile(&b, from, rank);
+        to = build_half_tile(&b, to, rank);
+        ranks = BOTH_RANKS;
+    }
     Op *map = build_tensor_map(&b, from->buffer, box, to->buffer->swizzle_bytes);
     Op *barrier = mbarrier_of(&b, ring, ring->acquired, false);
-    build(&b, &(Op){.kind = OP_TMA_COPY, .buffer = rings->mbarriers, ARGS(barrier, map, from, to)});
+    build(&b, &(Op){.kind = OP_TMA_COPY,
+                    .buffer = rings->mbarriers,
+                    ARGS(barrier, map, from, to),
+                    .attr[MULTICAST_RANKS] = ranks});
     return true;
 }
 
@@ -346,10 +360,12 @@ bool is_among_loads_ahead(const Rings *rings, const Op *op) {
 }
 
 // A stage is full when the TMA's thread has arrived and its bytes have landed, and those that
-// gather have arrived too. It is empty when each of the consumers' warps has arrived.
-static int arrivals(const Ring *ring, bool is_empty) {
+// gather have arrived too. It is empty when each of the consumers' warps has arrived, those
+// of a pair's other block included.
+static int arrivals(const Op *kernel, const Ring *ring, bool is_empty) {
     if (is_empty)
-        return ir_thread_count(ring->wait) / WARP_THREADS;
+        return ir_thread_count(ring->wait) / WARP_THREADS *
+               (runs_in_pairs(kernel) ? PAIR_BLOCKS : 1);
     int gatherers = ring->has_gather ? ir_thread_count(ring->acquire) : 0;
     return (ring->copied_bytes > 0) + gatherers + gatherers / WARP_THREADS;
 }
@@ -371,13 +387,28 @@ static void build_mbarriers(Rewriter *r) {
             build(&first, &(Op){.kind = OP_MBARRIER_INIT,
                                 .buffer = rings->mbarriers,
                                 ARGS(build_i32(b, ring->first_barrier + i)),
-                                .attr = {arrivals(ring, i >= ring->stages)}});
+                                .attr = {arrivals(r->unit->kernel, ring, i >= ring->stages)}});
     }
     build(&first, &(Op){.kind = OP_FENCE, .attr = {FENCE_MBARRIER_INIT}});
     // A cooperative launch cannot start early.
     if (!rings->has_grid_sync)
         build(b, &(Op){.kind = OP_AWAIT_STREAM});
-    build(b, &(Op){.kind = OP_BARRIER});
+    if (!runs_in_pairs(r->unit->kernel)) {
+        build(b, &(Op){.kind = OP_BARRIER});
+        return;
+    }
+    build(b, &(Op){.kind = OP_CLUSTER_ARRIVE});
+    build(b, &(Op){.kind = OP_CLUSTER_WAIT});
+}
+
+// A block of a pair must not end while the other may still release a stage to it.
+static void await_last_releases(Builder *b, const Rings *rings) {
+    VEC_EACH (ring, &rings->each) {
+        if (!is_filled_by(*ring, FILLER_PRODUCER))
+            continue;
+        Builder each = open_for(b, build_i32(b, (*ring)->stages), false);
+        await_turn(&each, rings, *ring, take_turn(&each, *ring), true);
+    }
 }
 
 // Each role counts the stages that it has taken. Unless a producer gathers, one of its threads does
@@ -406,6 +437,8 @@ static bool lower_role(Rewriter *r, const Op *role) {
         if (is_filled_by(*ring, FILLER_PRODUCER))
             start_counter(&r->b, *ring);
     rewrite_block(r, role->regions[0]);
+    if (produces && runs_in_pairs(r->unit->kernel))
+        await_last_releases(&r->b, rings);
     if (gathers) { // A thread must outlive its copies, or it would not arrive for them.
         build(&r->b, &(Op){.kind = OP_ASYNC_COMMIT});
         build(&r->b, &(Op){.kind = OP_ASYNC_WAIT});

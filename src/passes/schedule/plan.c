@@ -16,6 +16,7 @@
 #include "ir/cluster.h"
 #include "ir/tensor_maps.h"
 #include "passes/schedule/deals.h"
+#include "passes/schedule/pairs.h"
 #include "passes/schedule/skew.h"
 #include "target/resources.h"
 #include "target/thresholds.h"
@@ -346,6 +347,10 @@ static void choose_deal(Plan *plan, Op *kernel) {
         plan->deal = DEAL_ZIGZAG;
 }
 
+static bool has_sm_to_itself(const Planner *p) {
+    return 2 * shared_bytes(p, ALL_STAGES) > p->unit->target->shared_bytes;
+}
+
 static void choose_block_order(Planner *p) {
     Op *kernel = p->unit->kernel;
     bool is_plane = kernel->args[0]->facts.max > 1 && kernel->args[1]->facts.max > 1;
@@ -361,6 +366,8 @@ static void choose_block_order(Planner *p) {
     p->plan.strip_rows = rows > 1 ? rows : 0;
     if (persists)
         choose_deal(&p->plan, kernel);
+    if (p->plan.strip_rows && p->plan.deal == DEAL_IN_ORDER && has_sm_to_itself(p))
+        p->plan.pairs = choose_pairs(p->unit, &p->plan.supplies, p->plan.strip_rows);
 }
 
 static const char *why_no_skew(const Planner *p, Op *loop, Sections *sections) {

@@ -32,6 +32,7 @@ typedef struct Plan {
         strip_rows; // Blocks go down this many rows of the grid first; 0 for the launch's order.
     Deal deal;
     AxisOrder axes; // Of persistent blocks.
+    Pairs pairs;
     VEC(SkewedLoop) skewed;
     int64_t shared_bytes, fragment_registers; // Estimates.
     VEC(Declined) declined;

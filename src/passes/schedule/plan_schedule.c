@@ -24,10 +24,13 @@ static void write_plan(Op *kernel, const Plan *plan) {
     kernel->attr[KERNEL_PANEL] = plan->strip_rows;
     kernel->attr[KERNEL_DEAL] = plan->deal;
     kernel->attr[KERNEL_AXES] = plan->axes;
+    kernel->attr[KERNEL_PAIRS] = plan->pairs;
     kernel->attr[KERNEL_REGISTERS] = plan->roles.consumer_registers;
     VEC_EACH (supply, &plan->supplies) {
         supply->alloc->attr[ALLOC_FILLER] = supply->filler;
         supply->alloc->attr[ALLOC_STAGES] = supply->filler ? supply->stages : 0;
+        if (supply->is_multicast)
+            supply->fills.at[0]->attr[COPY_MULTICAST] = true;
     }
     VEC_EACH (output, &plan->outputs) {
         Op *store = output->store;

@@ -43,6 +43,8 @@ static void print_blocks(Text *text, const Plan *plan) {
                     'x' + axis_in_order(plan->axes, 1));
     if (plan->strip_rows)
         text_printf(text, "; down strips of %lld rows", (long long)plan->strip_rows);
+    if (plan->pairs)
+        text_printf(text, "; in pairs along %c", plan->pairs == PAIRS_ALONG_X ? 'x' : 'y');
     text_printf(text, "\n");
 }
 
@@ -56,6 +58,8 @@ static void print_supply(Text *text, const Supply *supply) {
     bool is_gathered = supply->filler == FILLER_PRODUCER && supply->kind == SUPPLY_GATHER;
     text_printf(text, "%s is %s; ", supply->tile->name,
                 is_gathered ? "gathered by the producer with cp.async" : fillers[supply->filler]);
+    if (supply->is_multicast)
+        text_printf(text, "each block of a pair loads half of it for both; ");
     if (supply->leader)
         text_printf(text, "it goes on through the stages of line %d\n",
                     supply->leader->fills.at[0]->span.line);

@@ -22,6 +22,7 @@ typedef struct Supply {
     // The plan. Before there is one, the stages are those that the author asked for.
     Filler filler;
     int stages;
+    bool is_multicast;     // To both blocks of a pair; see pairs.h.
     struct Supply *leader; // An earlier supply whose stages this one goes on through, or NULL.
 
     // While rewriting; see rings.h.
