@@ -24,6 +24,9 @@ extern const MatrixUnit mma_sync_unit, wgmma_unit;
 // Whether the target's mma.sync multiplies that dtype.
 bool mma_takes_dtype(const Target *target, DType dtype);
 
+// Whether wgmma could run a gemm that has no layouts yet, without spills, if its A were a fragment.
+bool wgmma_runs_from_registers(Gemm gemm, ThreadRange threads);
+
 // The fastest unit that the target has. Whatever it can run, UNIT_MMA can too.
 GemmUnit fastest_unit(const Target *target);
 

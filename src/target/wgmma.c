@@ -3,6 +3,8 @@
 #include "base/integer.h"
 #include "layout/swizzle.h"
 #include "target/matrix_unit.h"
+#include "target/resources.h"
+#include "target/thresholds.h"
 
 static bool is_on(const Target *target) {
     return target->has_wgmma;
@@ -55,6 +57,26 @@ static const char *why_not(const Gemm *gemm, ThreadRange threads) {
     if (!obstacle && gemm->warps.rows % 4)
         obstacle = "its policy, or an earlier gemm's, puts fewer than four warps along M";
     return obstacle;
+}
+
+// wgmma needs all of a fragment A in registers at once, beside the sums. Where they do not fit,
+// ptxas spills and waits after each wgmma, while mma.sync fetches A a step at a time.
+static bool has_registers_for_a(const Gemm *gemm, int threads) {
+    enum { WARPGROUP_ROWS = 64, LOOP_AND_PRODUCER_REGISTERS = 40 };
+    int64_t sums = gemm->m * gemm->n;
+    if (threads == WARPGROUP_THREADS && sums > (int64_t)MAX_ACCUMULATOR_REGISTERS * threads)
+        threads *= 2; // As choose-mma will.
+    int64_t rows = max_i64(gemm->m * WARPGROUP_THREADS / threads, WARPGROUP_ROWS);
+    int64_t a_words = rows * gemm->k * dtype_bytes(gemm->dtype) / REGISTER_BYTES;
+    return sums / threads + a_words / WARPGROUP_THREADS + LOOP_AND_PRODUCER_REGISTERS <=
+           launch_registers(threads);
+}
+
+bool wgmma_runs_from_registers(Gemm gemm, ThreadRange threads) {
+    gemm.warps = (WarpGrid){.rows = WARPGROUP_THREADS / WARP_THREADS, .columns = 1};
+    gemm.a.tile = gemm.c; // Any fragment stands for the one that A would be copied to.
+    return gemm.c->buffer->scope == SCOPE_FRAGMENT && !mma_sync_unit.why_not(&gemm, threads) &&
+           !why_not(&gemm, threads) && has_registers_for_a(&gemm, threads.count);
 }
 
 const MatrixUnit wgmma_unit = {.name = "wgmma",

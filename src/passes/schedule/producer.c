@@ -181,13 +181,33 @@ static int registers_after_hand_over(const Unit *unit, bool gathers) {
     return (launch_registers(all) * all - kept * WARPGROUP_THREADS) / consumers / 8 * 8;
 }
 
+static bool makes_wgmma_operand(const Unit *unit, const Accesses *all, Op *loop) {
+    Accesses own = accesses_within(unit->scratch, loop);
+    VEC_EACH (use, all)
+        if (gemm_is_asynchronous(use->op) && !use->writes && any_write(&own, use->buffer))
+            return true;
+    return false;
+}
+
+// Whether each reader of the tile is a wgmma, or a loop that makes an operand for one.
+static bool only_feeds_wgmmas(const Unit *unit, const Accesses *all, const Buffer *tile) {
+    VEC_EACH (use, all) {
+        if (use->buffer != tile || !use->reads || matrix_unit_of(use->op)->reads_shared_memory)
+            continue;
+        Op *loop = ir_enclosing(use->op, OP_PARALLEL);
+        if (!loop || !makes_wgmma_operand(unit, all, loop))
+            return false;
+    }
+    return true;
+}
+
 // Consumers that gather for themselves meet at a barrier on every iteration, which drains the
 // tensor cores unless another block fills the gap. A block of two warpgroups mostly has its SM
 // alone.
 const char *why_gather_is_no_faster(const Unit *unit, const Accesses *all, const Supply *gather) {
     Op *loop = gather->fills.at[0];
-    if (has_plain_readers(all, gather->tile))
-        return "more than wgmmas read its tile";
+    if (!only_feeds_wgmmas(unit, all, gather->tile))
+        return "its tile feeds more than wgmmas";
     if (!has_warpgroups_to_gather_for(unit))
         return "the kernel has fewer than two whole warpgroups";
     if (gemm_registers(unit, unit->kernel) + REGISTERS_BESIDE_FRAGMENTS >

@@ -14,10 +14,10 @@
 #include "analysis/by_hand.h"
 #include "analysis/control.h"
 #include "analysis/ordering.h"
-#include "base/integer.h"
 #include "ir/rewrite.h"
 #include "passes/list.h"
 #include "passes/schedule/pipeliner.h"
+#include "passes/thread/ahead.h"
 #include "target/resources.h"
 #include "target/thresholds.h"
 
@@ -34,21 +34,12 @@ typedef struct Prefetcher {
     bool is_by_hand;
 } Prefetcher;
 
-static int64_t value_bytes(const Op *value) {
-    return (int64_t)dtype_bytes(value->type) * value->lanes;
-}
-
 static Origin origin_of_operands(const Prefetcher *p, const Op *loop, const Op *op) {
     Origin origin = FROM_OUTSIDE;
     for (int i = 0; i < op->arg_count; i++)
         if (ir_is_within(op->args[i], loop) && p->origins[op->args[i]->id] > origin)
             origin = p->origins[op->args[i]->id];
     return origin;
-}
-
-// A divisor may be 0 on an iteration that never runs, and a buffer may be declared in the loop.
-static bool can_run_early(const Op *op) {
-    return op_is_pure(op) && !op->buffer && !may_divide_by_zero(op);
 }
 
 static OpVec reads_to_prefetch(const Unit *unit, const Prefetcher *p, Op *loop) {
@@ -70,40 +61,12 @@ static OpVec reads_to_prefetch(const Unit *unit, const Prefetcher *p, Op *loop) 
 static bool is_worth_it(const Unit *unit, Op *loop, const OpVec *reads) {
     int64_t ahead = 0;
     VEC_EACH (read, reads)
-        ahead += ceil_div(value_bytes(*read), REGISTER_BYTES);
+        ahead += value_registers(*read);
     // The iteration's own loads, which it may well widen, are live beside the next one's.
     int64_t needed =
         ahead <= FEW_REGISTERS ? 2 * ahead + FEWEST_SPARE_REGISTERS : 3 * ahead + LOOP_REGISTERS;
     return ahead > 0 && ahead <= MAX_LOADING_REGISTERS && (ir_effects(loop) & FX_SYNC) &&
            !first_acquire(loop) && needed + array_registers(unit, loop) <= registers_at(unit, loop);
-}
-
-// Local memory is accessed a register at a time.
-static int lanes_per_access(const Op *read) {
-    return (int)min_i64(read->lanes, max_i64(REGISTER_BYTES / dtype_bytes(read->type), 1));
-}
-
-static void put_ahead(Builder *b, Buffer *ahead, Op *value) {
-    int lanes = lanes_per_access(value);
-    for (int lane = 0; lane < value->lanes; lane += lanes) {
-        Op *offset = build_i32(b, (int64_t)lane * dtype_bytes(value->type));
-        Op *part = fold_extract(b, value, lane, lanes);
-        build(b, &(Op){.kind = OP_WRITE, .buffer = ahead, ARGS(offset, build_bool(b, true), part)});
-    }
-}
-
-static Op *take_ahead(Builder *b, Buffer *ahead, const Op *read) {
-    Op *parts[4];
-    int lanes = lanes_per_access(read);
-    for (int i = 0; i < read->lanes / lanes; i++) {
-        Op *offset = build_i32(b, (int64_t)i * lanes * dtype_bytes(read->type));
-        parts[i] = build(b, &(Op){.kind = OP_READ,
-                                  .type = read->type,
-                                  .lanes = lanes,
-                                  .buffer = ahead,
-                                  ARGS(offset, build_bool(b, true))});
-    }
-    return fold_pack(b, parts, read->lanes / lanes);
 }
 
 typedef struct Prefetch {
@@ -154,8 +117,7 @@ static bool visit(Rewriter *r, Op *op) {
     if (!is_worth_it(r->unit, op, &reads))
         return false;
     VEC_EACH (read, &reads)
-        p->ahead[(*read)->id] =
-            build_alloc(&r->b, "ahead", SCOPE_LOCAL, (*read)->type, 1, (int64_t[]){(*read)->lanes});
+        p->ahead[(*read)->id] = alloc_ahead(&r->b, *read);
     Prefetch prefetch = {op, reads};
     Part parts[] = {
         {0, take_loaded, &prefetch}, {1, load_ahead, &prefetch}, {0, build_the_rest, &prefetch}};

@@ -13,48 +13,28 @@
 // thread keep its own elements.
 #include "analysis/access.h"
 #include "analysis/control.h"
-#include "base/integer.h"
 #include "ir/loops.h"
 #include "ir/rewrite.h"
 #include "ir/roles.h"
 #include "passes/list.h"
 #include "target/matrix_unit.h"
-#include "target/resources.h"
-#include "target/thresholds.h"
 
 typedef struct Swapper {
     Op **gemm_of_loop;   // By loop: the gemm whose product is transposed throughout it.
     Buffer **transposed; // By gemm: its new accumulator.
 } Swapper;
 
-// wgmma needs all of its A in registers at once, beside the sums. Where they do not fit, ptxas
-// spills and waits after each wgmma, while mma.sync fetches A a step at a time.
-static bool has_registers_for_a(const Gemm *gemm, int threads) {
-    enum { WARPGROUP_ROWS = 64, LOOP_AND_PRODUCER_REGISTERS = 40 };
-    int64_t sums = gemm->m * gemm->n;
-    if (threads == WARPGROUP_THREADS && sums > (int64_t)MAX_ACCUMULATOR_REGISTERS * threads)
-        threads *= 2; // As choose-mma will.
-    int64_t rows = max_i64(gemm->m * WARPGROUP_THREADS / threads, WARPGROUP_ROWS);
-    return sums / threads + rows * gemm->k / WARPGROUP_THREADS + LOOP_AND_PRODUCER_REGISTERS <=
-           launch_registers(threads);
-}
-
 // Whether wgmma could run the gemm with that operand in registers and the other as its B.
 static bool runs_with_first(const Op *op, int first) {
     if (op->kind != OP_GEMM || op->attr[GEMM_UNAWAITED])
         return false;
     Gemm gemm = gemm_of(op);
-    gemm.warps = (WarpGrid){.rows = WARPGROUP_THREADS / WARP_THREADS, .columns = 1};
     if (first == GEMM_B)
         gemm = (Gemm){gemm.b, gemm.a, gemm.c, gemm.n, gemm.m, gemm.k, gemm.dtype, gemm.warps};
     if (gemm.dtype != DT_F32 || gemm.a.k_is_last || gemm.a.tile->buffer->scope != SCOPE_SHARED ||
         gemm.b.tile->buffer->scope != SCOPE_SHARED)
         return false;
-    gemm.a.tile = gemm.c; // Any fragment stands for the one that the operand is copied to.
-    return gemm.c->buffer->scope == SCOPE_FRAGMENT &&
-           !mma_sync_unit.why_not(&gemm, threads_at(op)) &&
-           !wgmma_unit.why_not(&gemm, threads_at(op)) &&
-           has_registers_for_a(&gemm, threads_at(op).count);
+    return wgmma_runs_from_registers(gemm, threads_at(op));
 }
 
 // The outermost loop in which nothing but the gemm touches its accumulator, or NULL.
@@ -82,10 +62,45 @@ static bool is_only_gemm(const Unit *unit, const Op *gemm) {
     return true;
 }
 
-static void build_transpose(Builder *b, Buffer *from, Buffer *to) {
-    Builder body = open_parallel(b, 2, to->shape, NULL);
+// The rows of the transposed product stand for B's columns in another order: bit i of a row's
+// number is bit COLUMN_BITS[i] of its column's. A thread holds rows r and r + 8, and half a warp
+// reads four values of K at once. In this order a thread's two columns are neighbours, and what
+// half a warp reads from a swizzled tile lies in different banks.
+static const int COLUMN_BITS[] = {1, 4, 2, 0, 3};
+
+typedef enum Direction { ROW_TO_COLUMN, COLUMN_TO_ROW } Direction;
+
+static Op *reorder(Builder *b, Op *index, Direction direction) {
+    int64_t period = 1 << COUNT_OF(COLUMN_BITS);
+    Op *result = fold_by(b, OP_MUL, fold_by(b, OP_FLOORDIV, index, period), period);
+    for (int bit = 0; bit < COUNT_OF(COLUMN_BITS); bit++) {
+        int from = direction == ROW_TO_COLUMN ? bit : COLUMN_BITS[bit];
+        int to = direction == ROW_TO_COLUMN ? COLUMN_BITS[bit] : bit;
+        result = fold_add_scaled(b, result, fold_digit(b, index, 1 << from, 2), 1 << to);
+    }
+    return result;
+}
+
+static void build_transpose(Builder *b, Buffer *sums, Buffer *transposed) {
+    Builder body = open_parallel(b, 2, transposed->shape, NULL);
+    Op *const *at = body.block->vars, *source[] = {at[1], reorder(&body, at[0], ROW_TO_COLUMN)};
+    build_store(&body, transposed, at, build_load(&body, sums, source));
+}
+
+static void build_transpose_back(Builder *b, Buffer *transposed, Buffer *sums) {
+    Builder body = open_parallel(b, 2, sums->shape, NULL);
+    Op *const *at = body.block->vars, *source[] = {reorder(&body, at[1], COLUMN_TO_ROW), at[0]};
+    build_store(&body, sums, at, build_load(&body, transposed, source));
+}
+
+// A fragment with B's elements, and its columns in the order of the transposed product's rows.
+static Op *build_reordered_columns(Builder *b, const Op *tile) {
+    Op *copy = build_matrix_like(b, tile, SCOPE_FRAGMENT, DT_F32), *subscripts[MAX_RANK];
+    Builder body = open_parallel(b, 2, copy->buffer->shape, NULL);
     Op *const *at = body.block->vars;
-    build_store(&body, to, at, build_load(&body, from, (Op *[]){at[1], at[0]}));
+    matrix_subscripts(&body, tile, at[0], reorder(&body, at[1], ROW_TO_COLUMN), subscripts);
+    build_store(&body, copy->buffer, at, build_load(&body, tile->buffer, subscripts));
+    return copy;
 }
 
 static void transpose_around(Rewriter *r, Op *loop, const Op *gemm) {
@@ -96,7 +111,7 @@ static void transpose_around(Rewriter *r, Op *loop, const Op *gemm) {
         build_alloc(&r->b, c->name, SCOPE_FRAGMENT, c->dtype, 2, shape);
     build_transpose(&r->b, c, transposed);
     rewrite_copy(r, loop);
-    build_transpose(&r->b, transposed, c);
+    build_transpose_back(&r->b, transposed, c);
 }
 
 static bool visit(Rewriter *r, Op *op) {
@@ -111,7 +126,8 @@ static bool visit(Rewriter *r, Op *op) {
     Op shape = *op, *args[GEMM_C + 1];
     shape.args = args;
     Op *first = rewrite_value(r, op->args[transposed ? GEMM_B : GEMM_A]);
-    args[GEMM_A] = build_copy_to_matrix(&r->b, first, SCOPE_FRAGMENT, DT_F32);
+    args[GEMM_A] = transposed ? build_reordered_columns(&r->b, first)
+                              : build_copy_to_matrix(&r->b, first, SCOPE_FRAGMENT, DT_F32);
     args[GEMM_B] = rewrite_value(r, op->args[transposed ? GEMM_A : GEMM_B]);
     args[GEMM_CLEAR] = rewrite_value(r, op->args[GEMM_CLEAR]);
     args[GEMM_C] =

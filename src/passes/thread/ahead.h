@@ -1,0 +1,13 @@
+// Making a read before its value is wanted. The value waits in a local buffer, which ends up in
+// registers.
+#pragma once
+
+#include "ir/fold.h"
+
+// Whether an op that computes a read's place may run sooner than it does, or where it would not.
+bool can_run_early(const Op *op);
+int64_t value_registers(const Op *value);
+
+Buffer *alloc_ahead(Builder *b, const Op *read);
+void put_ahead(Builder *b, Buffer *ahead, Op *value);
+Op *take_ahead(Builder *b, Buffer *ahead, const Op *read);

@@ -1,0 +1,56 @@
+import tilelang
+import tilelang.language as T
+
+
+@tilelang.jit
+def product(A, B, block_M=128, block_N=256, dtype=T.float16, trans_A=False, skew=0, edit="none"):
+    batch, M, N, K = T.const("batch, M, N, K")
+    A: T.Tensor((batch, K, M) if trans_A else (batch, M, K), dtype)
+    B: T.Tensor((K, N), dtype)
+    C = T.empty((batch, M, N), T.float32)
+    block_K = 32 if dtype == T.float32 else 64
+
+    with T.Kernel(T.ceildiv(N, block_N), T.ceildiv(M, block_M), batch, threads=256) as (bx, by, z):
+        a = T.alloc_shared((block_K, block_M) if trans_A else (block_M, block_K), dtype)
+        b = T.alloc_shared((block_K, block_N), dtype)
+        sums = T.alloc_fragment((block_M, block_N), T.float32)
+        m, n = by * block_M, bx * block_N
+        first = T.alloc_var(T.int32)
+        first = (bx + by) % 2 * block_K if edit == "uneven starts" else 0
+        T.clear(sums)
+        for step in T.Pipelined(T.ceildiv(K, block_K), num_stages=4):
+            k = step * block_K + (first // block_K * block_K if edit == "uneven starts" else 0)
+            T.copy(A[z, k + skew, m] if trans_A else A[z, m, k + skew], a)
+            T.copy(B[k, n], b)
+            T.gemm(a, b, sums, transpose_A=trans_A)
+        T.copy(sums, C[z, m, n])
+    return C
+
+
+@tilelang.jit
+def with_residual(A, B, R, edit="none"):
+    M, N, K = T.const("M, N, K")
+    A: T.Tensor((M, K), T.float16)
+    B: T.Tensor((K, N), T.float16)
+    R: T.Tensor((M, N), T.float16)
+    C = T.empty((M, N), T.float16)
+
+    with T.Kernel(T.ceildiv(N, 256), T.ceildiv(M, 128), threads=256) as (bx, by):
+        a = T.alloc_shared((128, 64), T.float16)
+        b = T.alloc_shared((64, 256), T.float16)
+        sums = T.alloc_fragment((128, 256), T.float32)
+        m, n = by * 128, bx * 256
+        T.clear(sums)
+        for step in T.Pipelined(T.ceildiv(K, 64) * (by if edit == "no steps at first" else 1), num_stages=3):
+            T.copy(A[m, step * 64], a)
+            T.copy(B[step * 64, n], b)
+            T.gemm(a, b, sums)
+        if edit == "written first":
+            for i, j in T.Parallel(128, 256):
+                R[m + i, n + j] = sums[i, j]
+        for i, j in T.Parallel(128, 256):
+            sums[i, j] += R[m + i, n + j]
+        T.copy(sums, C[m, n])
+        if edit == "in place":
+            T.copy(sums, R[m, n])
+    return C

@@ -1,0 +1,124 @@
+"""The ways in which a product's operands, and what its epilogue reads, get there in time."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from .launch import assignments, tlc
+
+SOURCE = Path(__file__).with_name("feeding.tl")
+
+
+def compiled(kernel, *words, **define):
+    return tlc(SOURCE, "-k", kernel, "--arch", "sm_90a", *words, *assignments("-D", define))
+
+
+def plan(**define):
+    return compiled("product", "--emit", "plan", **define)
+
+
+def operands(rng, batch, M, N, K, dtype="float16", **_):
+    return (rng.integers(-2, 3, shape).astype(dtype) for shape in [(batch, M, K), (K, N)])
+
+
+def check_product(check, a, b, want, define):
+    settings = {name: define[name] for name in define.keys() - {"batch", "M", "N", "K"}}
+    a = a.transpose(0, 2, 1).copy() if define.get("trans_A") else a
+    check(SOURCE, "product", {"A": a, "B": b}, {"C": want}, define=settings)
+
+
+@pytest.mark.parametrize(
+    ("define", "axis"),
+    [
+        ({"batch": 1, "M": 250, "N": 520, "K": 328}, "y"),
+        ({"batch": 3, "M": 130, "N": 264, "K": 72, "block_N": 128}, "y"),
+        ({"batch": 1, "M": 520, "N": 136, "K": 200, "block_M": 256, "block_N": 128}, "x"),
+    ],
+)
+def test_pairs_share_the_loads_of_rows_that_straddle_lines(check, rng, define, axis):
+    assert f"in pairs along {axis}" in plan(**define)
+    assert ".multicast::cluster" in compiled("product", **define)
+    a, b = operands(rng, **define)
+    check_product(check, a, b, a.astype(float) @ b, define)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"N": 1024, "K": 320}, {"M": 380, "N": 520}, {"edit": "uneven starts"}],
+    ids=["rows on lines", "odd extents", "different tiles"],
+)
+def test_blocks_are_not_paired_for_nothing(change):
+    define = {"batch": 1, "M": 250, "N": 1000, "K": 328}
+    assert "in pairs" in plan(**define)
+    assert "in pairs" not in plan(**define | change)
+
+
+@pytest.mark.parametrize(
+    "define",
+    [
+        {"batch": 1, "M": 136, "N": 128, "K": 323},
+        {"batch": 2, "M": 20, "N": 128, "K": 134},
+        {"batch": 1, "M": 131, "N": 128, "K": 136, "trans_A": True},
+    ],
+)
+def test_unaligned_rows_are_loaded_in_chunks(check, rng, define):
+    define = define | {"block_N": 128}
+    assert "a_chunks is gathered by the producer" in plan(**define)
+    a, b = operands(rng, **define)
+    check_product(check, a, b, a.astype(float) @ b, define)
+
+
+@pytest.mark.parametrize("skew", [0, -3, 5])
+def test_a_chunk_brings_nothing_of_the_neighbouring_rows(check, rng, skew):
+    define = {"batch": 1, "M": 16, "N": 128, "K": 101, "block_N": 128, "skew": skew}
+    assert "a_chunks" in plan(**define)
+    a, b = operands(rng, **define)
+    a[0, 1::2] = np.nan
+    padded = np.pad(a.astype(float), [(0, 0), (0, 0), (8, 8)])
+    check_product(check, a, b, padded[..., 8 + skew :][..., :101] @ b, define)
+
+
+def test_no_chunk_reaches_past_the_end_of_a_tensor():
+    assert "a_chunks" not in plan(batch=1, M=131, N=128, K=323)
+
+
+def test_a_float32_product_is_not_realigned_at_the_cost_of_wgmma():
+    assert "on wgmma" in plan(batch=1, M=132, N=256, K=67, dtype="float32")
+
+
+@pytest.mark.parametrize(("edit", "loads"), [("none", 64), ("in place", 64), ("written first", 0)])
+def test_an_epilogues_reads_are_made_under_the_gemms(edit, loads):
+    define = assignments("-D", {"M": 1024, "N": 1024, "K": 512, "edit": edit})
+    ir = tlc("opt", SOURCE, "-k", "with_residual", "--arch", "sm_90a", "--passes", "all", *define)
+    in_flight = re.findall(r"wgmma_commit(.*?)wgmma_wait", ir, re.S)
+    assert "".join(in_flight).count("@R,") == loads
+
+
+@pytest.mark.parametrize(
+    ("edit", "depth"),
+    [
+        ("none", 128),
+        ("none", 320),
+        ("in place", 256),
+        ("written first", 128),
+        ("no steps at first", 128),
+    ],
+)
+def test_an_epilogue_gets_what_it_would_have_read(check, rng, edit, depth):
+    (a,), b = operands(rng, 1, 136, 264, depth)
+    r = rng.integers(-9, 10, (136, 264)).astype("float16")
+    sums = a.astype(float) @ b
+    if edit == "no steps at first":
+        sums[:128] = 0
+    want = sums + (sums if edit == "written first" else r)
+    check(SOURCE, "with_residual", {"A": a, "B": b, "R": r}, {"C": want}, define={"edit": edit})
+
+
+def test_a_float32_b_is_read_without_bank_conflicts():
+    extents = assignments("-D", {"batch": 1, "M": 128, "N": 256, "K": 32, "dtype": "float32"})
+    words = ["-k", "product", "--arch", "sm_90a", "--device", "sim", "--profile", *extents]
+    total = next(line for line in tlc("run", SOURCE, *words).splitlines() if "  total" in line)
+    wavefronts, conflicts = total.split()[4:6]
+    assert (wavefronts, conflicts) == (str(32 * 256 * 4 // 128), "0")
