@@ -90,6 +90,21 @@ Vectors choose_vectors(const Program *program, Op *loop, const OpVec *peers, int
     return vectors;
 }
 
+// Whether the variable picks the access's row. One that only slides it along its row does not.
+static bool changes_row(const Op *access, const Op *variable) {
+    for (int dim = 0; dim < access->buffer->rank; dim++) {
+        const Op *stride = access->buffer->strides[dim];
+        bool is_row = stride ? !op_is_int(stride, 1) : dim < access->buffer->rank - 1;
+        Affine subscript = affine_of(access->args[dim]);
+        bool slides = false;
+        for (int i = 0; !is_row && i < subscript.count; i++)
+            slides |= subscript.terms[i].atom == variable && subscript.terms[i].scale == 1;
+        if (!slides && depends_on(access->args[dim], variable))
+            return true;
+    }
+    return false;
+}
+
 // A loop *transposes* if an access that moves with its fast axis walks along memory with another.
 // Gives that axis and the longest vectors on it, and the bytes of a step along the fast axis.
 static bool transposes(const Program *program, Op *loop, int fast, Vectors *across,
@@ -104,7 +119,7 @@ static bool transposes(const Program *program, Op *loop, int fast, Vectors *acro
             continue;
         if (walk.axis == fast)
             *step_bytes = max_i64(*step_bytes, walk.step_bytes);
-        else if (access_moves_with(op, loop->regions[0]->vars[fast]))
+        else if (changes_row(op, loop->regions[0]->vars[fast]))
             *across = (Vectors){walk.axis,
                                 (int)min_i64(walk.aligned_steps, VECTOR_BYTES / walk.step_bytes)};
     }
@@ -151,13 +166,55 @@ static bool transposing_layout(const Program *program, Op *loop, Vectors along, 
     return true;
 }
 
+// Whether the loop and its peers work on fragments, and on no tensor but one that is the same for
+// all rows.
+static bool stays_on_chip(Op *loop, const OpVec *peers) {
+    bool has_fragment = false;
+    for (int i = -1; i < peers->count; i++) {
+        Op *peer = i < 0 ? loop : peers->at[i];
+        FOR_EACH_NESTED (op, peer) {
+            if (op->buffer && op->buffer->scope == SCOPE_GLOBAL &&
+                access_moves_with(op, peer->regions[0]->vars[0]))
+                return false;
+            has_fragment |= op->buffer && op->buffer->scope == SCOPE_FRAGMENT;
+        }
+    }
+    return has_fragment;
+}
+
+// A warp lies along a row in order to coalesce. On a row of odd width many of its lanes are then
+// masked, and each reduction takes five shuffles. Where there is nothing to coalesce, as after
+// join-rows, a warp takes several rows at once.
+static bool odd_rows_layout(Op *loop, const OpVec *peers, Vectors vectors, Layout *layout) {
+    enum { FEWEST_LANES = 4 };
+    int64_t shape[MAX_RANK], threads = ir_thread_count(loop), lanes = WARP_THREADS;
+    shape_of_loop(loop, shape);
+    if (loop->arg_count != 2 || vectors.axis != 1 || threads % WARP_THREADS ||
+        shape[1] % FEWEST_LANES == 0 || shape[1] < lanes * vectors.length ||
+        !stays_on_chip(loop, peers))
+        return false;
+    while (lanes > FEWEST_LANES && shape[0] % (2 * threads / lanes) == 0)
+        lanes /= 2;
+    if (lanes == WARP_THREADS)
+        return false;
+    int64_t columns = lanes * vectors.length, rows = threads / lanes;
+    *layout = (Layout){0};
+    digits_push(&layout->thread, (Digit){lanes, 1, vectors.length});
+    digits_push(&layout->thread, (Digit){rows, 0, 1});
+    digits_push(&layout->slot, (Digit){vectors.length, 1, 1});
+    digits_push(&layout->slot, (Digit){ceil_div(shape[1], columns), 1, columns});
+    digits_push(&layout->slot, (Digit){shape[0] / rows, 0, rows});
+    return true;
+}
+
 const Layout *default_layout(const Program *program, Op *loop, const OpVec *peers) {
     int threads = ir_thread_count(loop);
     int64_t shape[MAX_RANK];
     shape_of_loop(loop, shape);
     Vectors vectors = choose_vectors(program, loop, peers, threads);
     Layout layout;
-    if (!transposing_layout(program, loop, vectors, &layout)) {
+    if (!transposing_layout(program, loop, vectors, &layout) &&
+        !odd_rows_layout(loop, peers, vectors, &layout)) {
         layout = layout_coalesced(loop->arg_count, shape, threads, vectors.axis, vectors.length);
         for (int axis = 0; axis < loop->arg_count; axis++)
             if (axis != vectors.axis && window_slides_along(loop, axis))

@@ -60,3 +60,18 @@ bool shares_loads_along(Op *kernel, int axis) {
             return true;
     return false;
 }
+
+bool stores_follow(Op *kernel, int axis) {
+    bool has_any = false;
+    FOR_EACH_NESTED (op, kernel) {
+        if (op->kind != OP_STORE || op->buffer->scope != SCOPE_GLOBAL || op->buffer->rank == 0)
+            continue;
+        int last = op->buffer->rank - 1;
+        for (int each = 0; each < kernel->arg_count; each++)
+            if (op->buffer->strides[last] ||
+                depends_on(op->args[last], kernel->regions[0]->vars[each]) != (each == axis))
+                return false;
+        has_any = true;
+    }
+    return has_any;
+}

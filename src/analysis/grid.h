@@ -20,3 +20,7 @@ WorkTrend work_trend(Op *kernel);
 
 // Whether a copy in a loop reads the same part of a tensor in all the blocks along that axis.
 bool shares_loads_along(Op *kernel, int axis);
+
+// Whether the blocks along that axis, and along no other, store next to one another in memory. The
+// kernel must have such a store to a tensor, and no store of another kind.
+bool stores_follow(Op *kernel, int axis);

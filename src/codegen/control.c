@@ -185,6 +185,7 @@ void emit_op(Emitter *e, const Op *op) {
     case OP_READ: emit_read(e, op); break;
     case OP_WRITE: emit_write(e, op); break;
     case OP_UPDATE: emit_update(e, op); break;
+    case OP_PREFETCH_LINE: emit_prefetch_line(e, op); break;
     case OP_CP_ASYNC: emit_cp_async(e, op); break;
     case OP_ALLOC:
         if (op->buffer->scope == SCOPE_LOCAL)

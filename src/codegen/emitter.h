@@ -118,6 +118,7 @@ LLVMValueRef stack_slot(Emitter *e, int64_t bytes);
 void emit_read(Emitter *e, const Op *op);
 void emit_write(Emitter *e, const Op *op);
 void emit_update(Emitter *e, const Op *op);
+void emit_prefetch_line(Emitter *e, const Op *op);
 void emit_cp_async(Emitter *e, const Op *op);
 
 // hardware.c: tensor cores, the TMA, and threads meeting. False for other ops.

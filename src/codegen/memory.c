@@ -285,6 +285,13 @@ void emit_update(Emitter *e, const Op *op) {
         *define(e, op) = old;
 }
 
+void emit_prefetch_line(Emitter *e, const Op *op) {
+    Assembly *a = asm_begin(e, NULL, 0);
+    const char *guard = asm_guard(a, op->args[1]);
+    asm_text(a, "%sprefetch.global.L2 %s;", guard, asm_address(a, op));
+    asm_end(a, false, NULL);
+}
+
 void emit_cp_async(Emitter *e, const Op *op) {
     int bytes = (int)op->attr[CP_ASYNC_BYTES];
     Assembly *a = asm_begin(e, NULL, 0);

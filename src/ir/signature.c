@@ -307,6 +307,10 @@ static bool check_particulars(const Op *op, Diags *diags) {
         REQUIRE(op->buffer->scope == SCOPE_GLOBAL && op->type == DT_I64 && op->lanes == 1,
                 "gives an i64, for a global tensor");
         return true;
+    case OP_PREFETCH:
+    case OP_PREFETCH_LINE:
+        REQUIRE(op->buffer->scope == SCOPE_GLOBAL, "needs a global tensor");
+        return true;
     case OP_COPY: return check_pairing(op, diags, NO_AXIS);
     case OP_FILL: return check_element(op, diags, op->args[1]->buffer, op->args[0]);
     case OP_GEMM: return check_result(op, diags) && check_gemm(op, diags);

@@ -332,6 +332,7 @@ static void lower_op(Lowering *l, Op *op, const Lanes *lanes) {
         break;
     case OP_LOAD:
     case OP_PEER_STORE:
+    case OP_PREFETCH:
     case OP_ATOMIC: lower_access(l, op, lanes); break;
     case OP_ELEMENT_ADDRESS: lower_element_address(l, op, lanes); break;
     case OP_FOLD: lower_fold(l, op); break;

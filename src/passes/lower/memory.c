@@ -289,6 +289,10 @@ void lower_access(Lowering *l, const Op *op, const Lanes *lanes) {
             bind_lowered(l, op, lane, read_once(l, op, place, lanes, lane));
         } else if (op->kind == OP_STORE) {
             lower_store(l, op, place, lanes, lane);
+        } else if (op->kind == OP_PREFETCH) {
+            build(&l->b, &(Op){.kind = OP_PREFETCH_LINE,
+                               .buffer = place.buffer,
+                               ARGS(place.offset, place.in_range)});
         } else if (op->kind == OP_PEER_STORE) {
             lower_peer_store(l, op, place, lanes, lane);
         } else {

@@ -42,18 +42,26 @@ static int count_divisors(const Lowering *l, const Op *op, const Lanes *lanes) {
     return count;
 }
 
-// A NaN passes, and comes out as one on either path.
+// Whether an earlier lane has the same value, and is active whenever this one is.
+static bool is_repeated(const Lowering *l, Op *value, const Lanes *lanes, int lane) {
+    for (int earlier = lanes->first; earlier < lane; earlier++)
+        if (lowered(l, value, earlier) == lowered(l, value, lane) &&
+            (lanes->active[earlier] == lanes->active[lane] || op_is_int(lanes->active[earlier], 1)))
+            return true;
+    return false;
+}
+
+// A NaN passes, and comes out as one on either path. An inactive lane's operands may be undefined,
+// so they count as ones.
 static Op *all_are_safe(Lowering *l, const Op *op, const Lanes *lanes) {
     Builder *b = &l->b;
-    Op *least = single(b, 1), *most = least;
+    Op *one = single(b, 1), *least = one, *most = one;
     for (int side = 0; side < 2; side++) {
         for (int lane = lanes->first; lane < lanes->end; lane++) {
-            Op *operand = lowered(l, op->args[side], lane);
-            int earlier = lanes->first;
-            while (lowered(l, op->args[side], earlier) != operand)
-                earlier++;
-            if (earlier < lane)
+            if (is_repeated(l, op->args[side], lanes, lane))
                 continue;
+            Op *operand =
+                fold_select(b, lanes->active[lane], lowered(l, op->args[side], lane), one);
             least = fold_binary(b, OP_MIN, least, unary(b, OP_ABS, operand));
             most = fold_binary(b, OP_MAX, most, unary(b, OP_ABS, operand));
         }
@@ -64,7 +72,6 @@ static Op *all_are_safe(Lowering *l, const Op *op, const Lanes *lanes) {
 
 bool lower_quotients(Lowering *l, const Op *op, const Lanes *lanes) {
     if (op->type != DT_F32 || l->b.program->fast_math || op->attr[FUNCTION_APPROXIMATE] ||
-        !all_lanes_active(lanes) ||
         count_divisors(l, op, lanes) * MIN_LANES_PER_DIVISOR > lanes->end - lanes->first)
         return false;
     Builder outside = l->b;

@@ -299,6 +299,19 @@ static void choose_computed_rings(Planner *p, Caps caps) {
     }
 }
 
+// DRAM loses more to scattered stores than to scattered loads. So blocks that store side by side
+// down the grid's columns, as those of a transpose do, run down whole columns.
+static int64_t rows_for_stores(const Unit *unit) {
+    enum { TALLEST_STRIP = 256, BLOCKS_PER_SM = 16 };
+    Op *kernel = unit->kernel;
+    if (most_blocks(kernel) <= BLOCKS_PER_SM * unit->target->sm_count) // They all run at once.
+        return 0;
+    FOR_EACH_NESTED (op, kernel)
+        if (op->kind == OP_GEMM)
+            return 0;
+    return stores_follow(kernel, 1) ? min_i64(kernel->args[1]->facts.max, TALLEST_STRIP) : 0;
+}
+
 // If some loads follow a block's x alone and others its y alone, a wave of blocks along one row of
 // the grid loads little twice. Strips make the wave nearer a square. This is the height with which
 // a wave of one block for each SM loads the least.
@@ -314,7 +327,7 @@ static int64_t best_strip_rows(const Unit *unit) {
             bytes[follows_y] += buffer_bytes(to->buffer);
     }
     if (!bytes[0] || !bytes[1])
-        return unit->kernel->attr[KERNEL_PANEL];
+        return unit->kernel->attr[KERNEL_PANEL] ?: rows_for_stores(unit);
     while (2 * rows * rows * bytes[1] < unit->target->sm_count * bytes[0])
         rows *= 2;
     return rows;

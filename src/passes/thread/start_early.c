@@ -8,21 +8,37 @@
 #include "passes/list.h"
 
 static bool gains_by_invariant_loads(Op *kernel) {
-    Op *last_load = NULL;
-    bool has_stored = false;
+    Op *last_load = NULL, *first_store = NULL;
     FOR_EACH_NESTED (op, kernel) {
         if (op->kind == OP_READ && op->attr[READ_INVARIANT]) {
-            if (has_stored)
+            if (first_store && !exclude_each_other(first_store, op))
                 return true;
+            first_store = NULL;
             last_load = op;
         } else if (op->buffer && op->buffer->scope == SCOPE_GLOBAL &&
                    (op_info(op->kind)->effects & FX_WRITE)) {
-            has_stored = true;
+            first_store = first_store ?: op;
             if (last_load && outermost_loop(op) && ir_is_within(last_load, outermost_loop(op)))
                 return true;
         }
     }
     return false;
+}
+
+// Prefetches at the kernel's start change no value, so they go ahead of the wait.
+static Op *first_to_wait(const Block *body) {
+    Op *first = body->first;
+    FOR_EACH_OP (statement, body) {
+        bool prefetches = false;
+        FOR_EACH_NESTED (op, statement) {
+            if (!op_is_pure(op) && op->kind != OP_PREFETCH_LINE && !op->regions[0])
+                return first;
+            prefetches |= op->kind == OP_PREFETCH_LINE;
+        }
+        if (prefetches)
+            first = statement->next;
+    }
+    return first;
 }
 
 bool start_early(Unit *unit) {
@@ -36,6 +52,6 @@ bool start_early(Unit *unit) {
         if (op->kind == OP_READ)
             op->attr[READ_INVARIANT] = false;
     Op *wait = ir_new_op(unit->program, &(Op){.kind = OP_AWAIT_STREAM, .span = kernel->span});
-    ir_insert(kernel->regions[0], kernel->regions[0]->first, wait);
+    ir_insert(kernel->regions[0], first_to_wait(kernel->regions[0]), wait);
     return true;
 }
