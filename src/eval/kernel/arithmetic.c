@@ -58,6 +58,10 @@ Op *to_type(Eval *ev, Value v, DType type) {
 // To nearest, with ties away from zero, as `cvt.rna.tf32.f32` does.
 static Op *round_to_tfloat32(Eval *ev, Op *x) {
     enum { DROPPED_BITS = 13 };
+    // No narrower float has more bits of fraction than tfloat32's ten.
+    if (x->kind == OP_CAST && dtype_is_float(x->args[0]->type) &&
+        dtype_bits(x->args[0]->type) <= 16)
+        return x;
     Op *bits = emit_bitcast_as(ev, DT_U32, x);
     bits = emit_binary(ev, OP_ADD, bits, emit_int(ev, DT_U32, 1 << (DROPPED_BITS - 1)));
     bits = emit_binary(ev, OP_AND, bits, emit_int(ev, DT_U32, -(1 << DROPPED_BITS)));

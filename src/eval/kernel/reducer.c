@@ -4,7 +4,7 @@
 // else gives one result in every order. The terms go to a temporary, which is folded into the
 // reducer when the loop ends, and the loads of old values are dropped:
 //
-//     for i, j in T.Parallel(8, 64):          fill terms, 0
+//     for i, j in T.Parallel(8, 64):          fill terms, -0
 //         r[i] += x[i, j]                     parallel 8, 64 { terms[i, j] += x[i, j] }
 //                                             reduce terms, r {axis=1 accumulate}
 //
@@ -28,6 +28,14 @@ typedef struct Gathering {
 static Op *identity_of(Eval *ev, const Buffer *reducer) {
     Combine combine = buffer_info(ev, reducer)->combine;
     return ir_constant(ev->b.program, reducer->dtype, scalar_identity(combine, reducer->dtype));
+}
+
+// What the terms start from. Adding -0 changes no float, so it takes no instruction; adding 0
+// would turn -0 into 0.
+static Op *no_term_of(Eval *ev, const Buffer *reducer) {
+    if (buffer_info(ev, reducer)->combine == COMBINE_SUM && dtype_is_float(reducer->dtype))
+        return ir_constant(ev->b.program, reducer->dtype, (Scalar){.f = -0.0});
+    return identity_of(ev, reducer);
 }
 
 bool reducer_is_gathering(Eval *ev, const Buffer *buffer) {
@@ -73,7 +81,7 @@ static Buffer *terms_new(Eval *ev, const Buffer *reducer, Scope scope, const Sha
     ev->b.block = loop->parent;
     Buffer *terms = tile_new(ev, "terms", scope, reducer->dtype, shape);
     Op *tile = emit_tile(ev, region_whole(ev, terms));
-    emit(ev, &(Op){.kind = OP_FILL, ARGS(identity_of(ev, reducer), tile)});
+    emit(ev, &(Op){.kind = OP_FILL, ARGS(no_term_of(ev, reducer), tile)});
     move_last(loop);
     ev->b.block = inside;
     return terms;
@@ -121,7 +129,7 @@ static Op *term_of(Eval *ev, Op *value, const Region *point) {
     const Buffer *reducer = point->buffer;
     OpKind wanted = combine_op_kind(buffer_info(ev, reducer)->combine);
     if (value->kind == OP_LOAD)
-        return is_old_value(ev, value, point) ? identity_of(ev, reducer) : NULL;
+        return is_old_value(ev, value, point) ? no_term_of(ev, reducer) : NULL;
     bool is_lossless = promote(value->type, reducer->dtype) == value->type;
     bool is_own = value->kind == wanted || (wanted == OP_ADD && value->kind == OP_SUB);
     if (!is_lossless || (!is_own && value->kind != OP_CAST) || !descend(ev))
