@@ -207,18 +207,26 @@ static bool keep_columns_whole(const Inference *inference, Op *loop, Vectors vec
     return true;
 }
 
-static bool touches_tensor(Op *loop) {
-    FOR_EACH_NESTED (op, loop)
-        if (op->buffer && op->buffer->scope == SCOPE_GLOBAL)
-            return true;
-    return false;
+// What a loop knows of the vectors that memory would like. Later kinds know more.
+typedef enum Knowledge { KNOWS_NOTHING, KNOWS_ATOMICS, KNOWS_TILES, KNOWS_TENSORS } Knowledge;
+
+static Knowledge knowledge_of(Op *loop) {
+    Knowledge most = KNOWS_NOTHING;
+    FOR_EACH_NESTED (op, loop) {
+        if (!op->buffer || buffer_is_in_registers(op->buffer))
+            continue;
+        Knowledge own = op->kind == OP_ATOMIC               ? KNOWS_ATOMICS
+                        : op->buffer->scope == SCOPE_SHARED ? KNOWS_TILES
+                                                            : KNOWS_TENSORS;
+        most = own > most ? own : most;
+    }
+    return most;
 }
 
-// Of two as large, one that only fills a fragment knows nothing of what would coalesce.
 static bool is_better_seed(Op *loop, Op *other) {
     if (iterations(loop) != iterations(other))
         return iterations(loop) > iterations(other);
-    return touches_tensor(loop) && !touches_tensor(other);
+    return knowledge_of(loop) > knowledge_of(other);
 }
 
 static bool seed_largest_loop(const Inference *inference) {
