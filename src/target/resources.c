@@ -182,9 +182,13 @@ int thread_registers(const Unit *unit) {
 }
 
 int registers_at(const Unit *unit, const Op *op) {
-    const Op *role = ir_enclosing(op, OP_THREADS);
-    return role && role->attr[THREADS_REGISTERS] ? (int)role->attr[THREADS_REGISTERS]
-                                                 : thread_registers(unit);
+    for (const Op *role = op; (role = ir_enclosing(role, OP_THREADS));)
+        if (role->attr[THREADS_REGISTERS])
+            return (int)role->attr[THREADS_REGISTERS];
+    for (; op->kind != OP_KERNEL; op = op->prev ?: op->parent->owner)
+        if (op->kind == OP_SET_REGISTERS)
+            return (int)op->attr[REGISTERS_COUNT];
+    return thread_registers(unit);
 }
 
 // Counts a thread's part of each fragment or local array once.

@@ -36,6 +36,8 @@ enum {
     // seen to make do with.
     LOOP_REGISTERS = 32,
     FEWEST_SPARE_REGISTERS = 24,
+    // Slots up to which a thread's part of a fragment is in registers, and its loops are unrolled.
+    MAX_UNROLLED_SLOTS = 256,
     // Registers that a thread gives to loads in flight. With more it keeps the memory busy already.
     MAX_LOADING_REGISTERS = 32,
 };

@@ -7,6 +7,7 @@
 #include "ir/loops.h"
 #include "ir/rewrite.h"
 #include "passes/list.h"
+#include "passes/lower/register_limit.h"
 #include "passes/lower/spills.h"
 #include "target/thresholds.h"
 
@@ -394,34 +395,8 @@ static bool fits_limits(const Unit *unit) {
     return true;
 }
 
-static int window_dimensions(Op *op) {
-    int count = 0;
-    for (; op; op = ir_enclosing(op, OP_FOR))
-        count += steps_through_window(op);
-    return count;
-}
-
-// ptxas would start all of an unrolled window's loads at once, in so many registers that an SM had
-// no other block to run while they land. Each dimension of the window keeps loaded elements alive,
-// and a limit that left no room for those would make it spill.
-static void limit_registers_of_windows(const Unit *unit) {
-    enum { WINDOW_REGISTERS = 128 };
-    int64_t bytes = 0, dimensions = 0;
-    FOR_EACH_NESTED (op, unit->kernel) {
-        if (op->kind == OP_FOR)
-            dimensions = max_i64(dimensions, window_dimensions(op));
-        if (op->kind == OP_GEMM)
-            return;
-        if (op->kind == OP_ALLOC && buffer_is_in_registers(op->buffer))
-            bytes += buffer_bytes(op->buffer) / (op->buffer->layout ? ir_thread_count(op) : 1);
-    }
-    if (dimensions &&
-        bytes / REGISTER_BYTES + (1 + dimensions) * LOOP_REGISTERS <= WINDOW_REGISTERS)
-        unit->kernel->attr[KERNEL_REGISTERS] = WINDOW_REGISTERS;
-}
-
 bool lower_to_threads(Unit *unit) {
-    limit_registers_of_windows(unit);
+    choose_register_limit(unit);
     report_spills(unit);
     Uniformity uniformity = uniformity_of(unit);
     bool is_by_hand = is_scheduled_by_hand(unit->kernel);

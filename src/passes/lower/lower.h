@@ -11,8 +11,9 @@
 #include "analysis/uniformity.h"
 #include "ir/fold.h"
 #include "passes/passes.h"
+#include "target/thresholds.h"
 
-enum { MAX_LANES = 64, MAX_UNROLLED_SLOTS = 256 };
+enum { MAX_LANES = 64 };
 
 // Where a local buffer or fragment went. One declared in a parallel loop has a part for each lane.
 typedef struct Storage {

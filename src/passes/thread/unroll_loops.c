@@ -5,6 +5,7 @@
 //     for %n (%k) {              for %n / 4 (%i) { read @X[4 * %i] ... read @X[4 * %i + 3] }
 //         read @X[%k]            for %n % 4 (%j) { read @X[%n / 4 * 4 + %j] }
 //     }
+#include "analysis/control.h"
 #include "base/integer.h"
 #include "ir/loops.h"
 #include "ir/rewrite.h"
@@ -35,6 +36,14 @@ static int64_t iterations_at_once(const Unit *unit, Op *loop) {
     }
     int64_t registers = min_i64(MAX_LOADING_REGISTERS, thread_registers(unit) / 4);
     int64_t iterations = bytes ? MAX_ITERATIONS_AT_ONCE : 1;
+    // No other block covers the waits of one that has its SM to itself. A loop with a fixed count
+    // leaves no iterations over to run singly.
+    if (most_blocks(unit->kernel) <= unit->target->sm_count && loop->args[0]->kind == OP_CONST &&
+        unit->kernel->attr[KERNEL_REGISTERS] == MAX_THREAD_REGISTERS) {
+        registers *= 2;
+        for (int i = 0; i < 2 && bytes && loop->args[0]->constant.i % (2 * iterations) == 0; i++)
+            iterations *= 2;
+    }
     while (iterations > 1 &&
            (iterations > loop->args[0]->facts.max || iterations * bytes > 4 * registers ||
             iterations * ops > MAX_UNROLLED_OPS))

@@ -1,0 +1,64 @@
+// ptxas trades a thread's registers against the blocks that fit an SM, but it knows neither the
+// size of the grid nor how much shared memory a launch asks for.
+#include "passes/lower/register_limit.h"
+
+#include "analysis/control.h"
+#include "analysis/ordering.h"
+#include "analysis/windows.h"
+#include "base/integer.h"
+#include "ir/roles.h"
+#include "model/card.h"
+#include "target/resources.h"
+#include "target/thresholds.h"
+
+#include <math.h>
+
+enum { WINDOW_REGISTERS = 128 };
+
+static int window_dimensions(Op *op) {
+    int count = 0;
+    for (; op; op = ir_enclosing(op, OP_FOR))
+        count += steps_through_window(op);
+    return count;
+}
+
+// The registers that each thread has anyway, since the grid or shared memory lets no more blocks
+// onto its SM.
+static int registers_for_free(const Unit *unit) {
+    const Op *kernel = unit->kernel;
+    int threads = (int)kernel->attr[KERNEL_THREADS];
+    Occupancy occupancy = occupancy_of(unit->target, threads, kernel->attr[KERNEL_SHARED_BYTES], 0);
+    double blocks = fmin(ceil(most_blocks(kernel) / unit->target->sm_count), occupancy.blocks);
+    return launch_registers((int)fmax(blocks, 1) * (int)align_up(threads, WARP_THREADS));
+}
+
+// Blocks that wait for one another must all stay resident, so they take no more than they need.
+static bool has_registers_to_spare(const Unit *unit, int64_t array_registers) {
+    int64_t wanted = array_registers + LOOP_REGISTERS + MAX_LOADING_REGISTERS / 2;
+    return !may_await_other_blocks(unit->kernel) &&
+           registers_for_free(unit) >= min_i64(wanted, thread_registers(unit));
+}
+
+void choose_register_limit(const Unit *unit) {
+    int64_t bytes = 0, dimensions = 0, *limit = &unit->kernel->attr[KERNEL_REGISTERS];
+    FOR_EACH_NESTED (op, unit->kernel) {
+        if (op->kind == OP_FOR)
+            dimensions = max_i64(dimensions, window_dimensions(op));
+        if (op->kind == OP_GEMM)
+            return;
+        if (op->kind == OP_ALLOC && buffer_is_in_registers(op->buffer))
+            bytes += buffer_bytes(op->buffer) / (op->buffer->layout ? ir_thread_count(op) : 1);
+    }
+    int64_t arrays = bytes / REGISTER_BYTES;
+    if (dimensions) {
+        // ptxas would start all of an unrolled window's loads at once, in so many registers that an
+        // SM had no other block to run while they land. Each dimension of the window keeps loaded
+        // elements alive, and a limit that left no room for those would make it spill.
+        if (arrays + (1 + dimensions) * LOOP_REGISTERS <= WINDOW_REGISTERS)
+            *limit = WINDOW_REGISTERS;
+    } else if (has_registers_to_spare(unit, arrays)) {
+        // With no limit, ptxas would make loads wait for one another, to save registers for blocks
+        // that cannot come. The limit is the highest there is, so it causes no spill.
+        *limit = thread_registers(unit);
+    }
+}
