@@ -79,7 +79,7 @@ static void declare_entry(Emitter *e, Op *kernel, const char *name) {
     int64_t blocks = block_registers > 0 ? SM_REGISTERS / block_registers : 0;
     if (sets_registers)
         add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.minctasm", "1");
-    else if (blocks > 1)
+    else if (blocks > 0)
         add_text_attribute(e, LLVMAttributeFunctionIndex, "nvvm.minctasm",
                            arena_printf(e->arena, "%d", (int)blocks));
     for (unsigned index = first_map + 1; index <= (unsigned)types.count; index++) {

@@ -16,6 +16,7 @@ bool split_tail(Unit *unit);
 bool pad_operands(Unit *unit);
 bool realign_operands(Unit *unit);
 bool swap_operands(Unit *unit);
+bool transpose_sums(Unit *unit);
 bool choose_mma(Unit *unit);
 bool expand_tiles(Unit *unit);
 bool flatten_loops(Unit *unit);

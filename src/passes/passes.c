@@ -24,6 +24,7 @@ static const Pass passes[] = {
     {"pad-operands",      ROOM,  FORMS(PLAIN, PLAIN),         "widen operand tiles to whole panels",                       pad_operands},
     {"realign-operands",  ROOM,  FORMS(PLAIN, PLAIN),         "load unaligned rows in aligned chunks, and shift them",     realign_operands},
     {"swap-operands",     ROOM,  FORMS(PLAIN, PLAIN),         "feed wgmma float32 operands whose K is not last",           swap_operands},
+    {"transpose-sums",    SPEED, FORMS(PLAIN, PLAIN),         "put crowded products of few rows on wgmma, transposed",     transpose_sums},
     {"choose-mma",        NEED,  FORMS(PLAIN, MATRIX),        "put gemms on tensor cores, and lay out their accumulators", choose_mma},
     {"expand-tiles",      NEED,  FORMS(MATRIX, LOOPS),        "spell copies, fills and scans as parallel loops",           expand_tiles},
     {"flatten-loops",     NEED,  FORMS(LOOPS, FLAT),          "give parallel loops static extents and no nesting",         flatten_loops},

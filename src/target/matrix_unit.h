@@ -7,6 +7,8 @@
 #include "ir/roles.h"
 #include "target/gemm.h"
 
+enum { WARPGROUP_ROWS = 64 }; // Of one wgmma.
+
 typedef struct MatrixUnit {
     const char *name;
     bool (*is_on)(const Target *target);

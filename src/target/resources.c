@@ -222,3 +222,16 @@ int64_t array_registers(const Unit *unit, Op *root) {
             count_once(&tally, op->buffer);
     return ceil_div(tally.bytes, REGISTER_BYTES);
 }
+
+int64_t accumulator_words(const Unit *unit) {
+    bool *is_counted = NEW_ARRAY(unit->scratch, bool, unit->program->buffers.count);
+    int64_t words = 0;
+    FOR_EACH_NESTED (op, unit->kernel) {
+        const Buffer *sums = op->kind == OP_GEMM ? buffer_root(op_last_arg(op)->buffer) : NULL;
+        if (sums && !is_counted[sums->id]) {
+            words += buffer_bytes(sums) / REGISTER_BYTES;
+            is_counted[sums->id] = true;
+        }
+    }
+    return words;
+}

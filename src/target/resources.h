@@ -33,3 +33,5 @@ int registers_at(const Unit *unit, const Op *op);
 int64_t gemm_registers(const Unit *unit, Op *root);
 // How many hold the arrays that thread-level code within `root` names.
 int64_t array_registers(const Unit *unit, Op *root);
+// How many the kernel's accumulators take in all of its threads, before they have layouts.
+int64_t accumulator_words(const Unit *unit);

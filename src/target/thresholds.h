@@ -10,6 +10,10 @@ enum {
     COMPUTED_STAGES = 3,
     // Stages of an operand that the author kept in a fragment, and so gave no number for.
     MOVED_OPERAND_STAGES = 4,
+    // Stages of a ring without gemms in a block that has its SM to itself, and the iterations from
+    // which filling them pays.
+    LONE_STREAM_STAGES = 4,
+    LONG_STREAM_ITERATIONS = 16,
     // Bytes for a producer's mbarriers. Tiles are aligned to this much, so fewer would save
     // nothing.
     MBARRIER_BYTES = 1024,

@@ -62,7 +62,7 @@ static const char *why_not(const Gemm *gemm, ThreadRange threads) {
 // wgmma needs all of a fragment A in registers at once, beside the sums. Where they do not fit,
 // ptxas spills and waits after each wgmma, while mma.sync fetches A a step at a time.
 static bool has_registers_for_a(const Gemm *gemm, int threads) {
-    enum { WARPGROUP_ROWS = 64, LOOP_AND_PRODUCER_REGISTERS = 40 };
+    enum { LOOP_AND_PRODUCER_REGISTERS = 40 };
     int64_t sums = gemm->m * gemm->n;
     if (threads == WARPGROUP_THREADS && sums > (int64_t)MAX_ACCUMULATOR_REGISTERS * threads)
         threads *= 2; // As choose-mma will.

@@ -128,6 +128,9 @@ Place locate(Lowering *l, const Locator *locator, Op *const *subscripts, int lan
 }
 
 Op *build_read(Lowering *l, Place place, DType type, int lanes) {
+    // Bools in memory are read as bytes, which `vectorise` can join.
+    if (type == DT_BOOL && place.buffer->scope != SCOPE_LOCAL)
+        return fold_cast(&l->b, DT_BOOL, build_read(l, place, DT_U8, lanes));
     return build(&l->b, &(Op){.kind = OP_READ,
                               .type = type,
                               .lanes = lanes,

@@ -180,6 +180,16 @@ static const char *why_gather_stays(const Planner *p, const Supply *supply) {
     return obstacle;
 }
 
+// A block that has its SM to itself, and only streams its tiles, has nothing else to cover their
+// latency, and nobody else wants the shared memory.
+static bool streams_alone(const Unit *unit, const Op *loop) {
+    FOR_EACH_NESTED (op, unit->kernel)
+        if (op->kind == OP_GEMM)
+            return false;
+    return most_blocks(unit->kernel) <= unit->target->sm_count &&
+           loop->args[0]->facts.min >= LONG_STREAM_ITERATIONS;
+}
+
 static void choose_loads_ahead(Planner *p) {
     const Unit *unit = p->unit;
     FOR_EACH_NESTED (op, unit->kernel) {
@@ -199,10 +209,13 @@ static void choose_loads_ahead(Planner *p) {
             !loop || loop->attr[FOR_STAGES] <= 1)
             continue;
         const char *obstacle = why_not_ahead(unit, supply) ?: why_gather_stays(p, supply);
-        if (obstacle)
+        if (obstacle) {
             decline(p, supply->fills.at[0], "this load is not prefetched", obstacle);
-        else
-            supply->filler = FILLER_AHEAD;
+            continue;
+        }
+        supply->filler = FILLER_AHEAD;
+        if (streams_alone(unit, loop))
+            supply->stages = (int)max_i64(supply->stages, LONE_STREAM_STAGES);
     }
 }
 
