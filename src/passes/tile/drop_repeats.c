@@ -6,21 +6,21 @@
 //     parallel 64, 32 { ... @g[i, j] }            parallel 64, 32 { ... @g[i, 0] }
 #include "analysis/access.h"
 #include "analysis/by_hand.h"
+#include "analysis/region.h"
 #include "ir/loops.h"
 #include "passes/list.h"
 
-// Whether the store's loop fills the whole tile and does nothing else, with the same values for
-// each subscript of that dimension.
+// Whether the store's loop does nothing but fetch the whole tile from tensors, with the same values
+// for each subscript of that dimension.
 static bool only_repeats(const Op *store, int dim) {
     Op *loop = store->parent->owner;
     if (store->kind != OP_STORE || loop->kind != OP_PARALLEL || loop->layout ||
-        !covers_buffer(loop, store) || op_last_arg(store) == store->args[dim])
+        !covers_buffer(loop, store) || !only_fetches(loop))
         return false;
     FOR_EACH_NESTED (op, loop) {
         if (op == loop || op == store)
             continue;
-        bool loads = op->kind == OP_LOAD && buffer_root(op->buffer) != store->buffer;
-        if (!loads && !op_is_pure(op) && op->kind != OP_IF && op->kind != OP_YIELD)
+        if (op->kind == OP_STORE || (op->buffer && buffer_root(op->buffer) == store->buffer))
             return false;
         for (int i = 0; i < op->arg_count; i++)
             if (op->args[i] == store->args[dim])
