@@ -39,3 +39,12 @@ const MatrixUnit *matrix_unit_of(const Op *op);
 static inline bool gemm_is_asynchronous(const Op *op) {
     return matrix_unit_of(op)->is_asynchronous;
 }
+
+// Whether the op is a gemm that takes all of shared memory's bandwidth. While one runs, whatever
+// else the SM's threads do with that memory waits, even a look at an mbarrier.
+bool gemm_saturates_shared_memory(const Op *op);
+
+// Among the block's own statements.
+int count_asynchronous_gemms(const Block *block);
+// The last of the asynchronous gemms that follow `first` with no other work between them.
+Op *last_gemm_of_run(Op *first);

@@ -225,3 +225,21 @@ def test_a_float32_operand_goes_to_registers_only_if_it_fits(depth, fits):
 @pytest.mark.parametrize(("rows", "is_limited"), [(16, True), (64, False)])
 def test_a_window_limits_its_registers_only_where_it_has_room(rows, is_limited):
     assert (".minnctapersm" in ptx("blur", rows=rows)) == is_limited
+
+
+@pytest.mark.parametrize(("heads", "stages"), [(64, 2), (1, 1)])
+def test_a_tile_that_outlasts_the_loop_has_a_second_stage_if_blocks_take_several(heads, stages):
+    define = {"batch": 1, "heads": heads, "seq": 1536, "dim": 64, "block_M": 192, "threads": 384}
+    words = [ROOT / "examples/attention.tl", "--arch", "sm_90a", *assignments("-D", define)]
+    assert re.search(f"queries is loaded by .*; {stages} stage", tlc(*words, "--emit", "plan"))
+
+
+def test_second_stages_of_tiles_that_outlast_the_loop_are_used_in_turn(check, rng):
+    x, up, down = integers(rng, 140 * 64, 64), integers(rng, 64, 64), integers(rng, 64, 64)
+    is_reached = np.arange(64) // 32 < np.arange(len(x))[:, None] // 64
+    y = (np.maximum(x.astype(float) @ up, 0) * is_reached) @ down
+    inputs = {"X": x, "Up": up, "Down": down}
+    check(SOURCE, "two_layers", inputs, {"Y": y}, define={"threads": 128})
+    assert '"x", "dtype": "float16", "shape": [2, 64, 64]' in ptx(
+        "two_layers", M=len(x), H=64, threads=128
+    )

@@ -68,6 +68,8 @@ void thread_coordinates(Lowering *l, const Layout *layout, int rank, Op **coordi
 // slot of the group, whose size is `*count`.
 Op *open_slots(Lowering *l, const Layout *layout, int64_t limit, int64_t *count);
 void lower_parallel(Lowering *l, Op *loop, const Lanes *outer);
+
+// folds.c
 void lower_fold(Lowering *l, const Op *op);
 
 // memory.c: elements as bytes.

@@ -3,7 +3,8 @@
 // 1. who fills each shared tile, with the stages that the author asked for;
 // 2. slabs for the outputs, if they leave every load its essential stages;
 // 3. the producer's stages, then rings for computed operands, then the other loads' stages;
-// 4. what costs no memory: the order of blocks, persistence, and the overlap of gemms.
+// 4. what costs no memory: the order of blocks, persistence, and the overlap of gemms;
+// 5. with what is left, second stages for what a persistent block loads once for each tile.
 //
 // Each step asks one model, `shared_bytes`, whether the plan so far fits.
 #include "passes/schedule/plan.h"
@@ -21,6 +22,8 @@
 #include "target/resources.h"
 #include "target/thresholds.h"
 #include "target/tma.h"
+
+enum { BYTES_PER_STAGE = 2 * sizeof(uint64_t) }; // A full and an empty mbarrier.
 
 typedef struct Planner {
     const Unit *unit;
@@ -144,7 +147,6 @@ static bool offer_loads_to_producer(Planner *p) {
 }
 
 static const char *try_producer(Planner *p) {
-    enum { BYTES_PER_STAGE = 2 * sizeof(uint64_t) }; // A full and an empty mbarrier.
     if (!offer_loads_to_producer(p))
         return "no copy in a loop can use the TMA";
     bool gathers = producer_gathers(&p->plan.supplies);
@@ -396,6 +398,42 @@ static void choose_block_order(Planner *p) {
         p->plan.pairs = choose_pairs(p->unit, &p->plan.supplies, p->plan.strip_rows);
 }
 
+// Whether a persistent block loads the tile once for each of its grid tiles, and then keeps it
+// through a loop that has loads of its own.
+static bool outlasts_loop(const Planner *p, const Supply *supply) {
+    if (supply->filler != FILLER_PRODUCER || supply->leader || supply->stages > 1 ||
+        ir_enclosing(supply->fills.at[0], OP_FOR))
+        return false;
+    VEC_EACH (other, &p->plan.supplies) {
+        const Op *loop = outermost_loop(other->fills.at[0]);
+        if (other->filler == FILLER_PRODUCER && loop && loop->id <= supply->last_use->id)
+            return true;
+    }
+    return false;
+}
+
+// The producer loads in order, so with one stage such a tile stops all loads for the next grid tile
+// until this one is nearly over.
+static void choose_second_stages(Planner *p) {
+    if (!p->plan.deal || most_blocks(p->unit->kernel) <= p->unit->target->sm_count)
+        return;
+    bool had_room = leaves_room_for_second_block(p);
+    SupplyGroup doubled = {0};
+    VEC_EACH (supply, &p->plan.supplies) {
+        if (outlasts_loop(p, supply)) {
+            supply->stages = ESSENTIAL_STAGES;
+            VEC_PUSH(p->unit->scratch, &doubled, supply);
+        }
+    }
+    int stages = 0;
+    VEC_EACH (supply, &p->plan.supplies)
+        stages += supply->stages;
+    if (stages * BYTES_PER_STAGE > MBARRIER_BYTES || !fits(p, ALL_STAGES) ||
+        (had_room && !leaves_room_for_second_block(p)))
+        VEC_EACH (supply, &doubled)
+            (*supply)->stages = 1;
+}
+
 static const char *why_no_skew(const Planner *p, Op *loop, Sections *sections) {
     if (!p->plan.roles.producer_threads)
         return "the kernel has no producer";
@@ -442,6 +480,7 @@ Plan plan_kernel(const Unit *unit, Choices allowed) {
 
     choose_block_order(&p);
     choose_skews(&p);
+    choose_second_stages(&p);
     p.plan.shared_bytes = shared_bytes(&p, ALL_STAGES);
     p.plan.fragment_registers = gemm_registers(unit, unit->kernel);
     return p.plan;

@@ -139,6 +139,43 @@ static const SupplyGroup *find_leader(const Accesses *all, const SupplyGroups *g
     return NULL;
 }
 
+// Whether the supply is loaded ahead of a loop's run of gemms, and is either used by them or small.
+static bool can_share_wait(const Supply *supply, const Op *first, const Op *last) {
+    const Op *fill = supply->fills.at[0];
+    return supply->filler == FILLER_PRODUCER && supply->kind == SUPPLY_COPY && supply->loop &&
+           fill->parent == first->parent && fill->id < first->id &&
+           (supply->first_use->id <= last->id || supply->tile->rank == 1);
+}
+
+// A wait between two gemms that saturate shared memory would not end before the first gemm does. So
+// if an iteration opens with such a run, its tiles get one span of use, which puts them in one
+// ring.
+static void share_waits(Supplies *supplies, const Op *loop) {
+    Op *first = loop->regions[0]->first;
+    while (!gemm_is_asynchronous(first))
+        first = first->next;
+    const Op *last = last_gemm_of_run(first);
+    if (last == first || !gemm_saturates_shared_memory(last))
+        return;
+    Op *start = first, *end = first;
+    const Op *last_fill = NULL;
+    bool waits_between = false;
+    VEC_EACH (supply, supplies) {
+        if (can_share_wait(supply, first, last)) {
+            start = supply->first_use->id < start->id ? supply->first_use : start;
+            end = supply->last_use->id > end->id ? supply->last_use : end;
+            last_fill = supply->fills.at[0];
+            waits_between |= supply->first_use->id > first->id && supply->first_use->id <= last->id;
+        }
+    }
+    VEC_EACH (supply, supplies) {
+        if (waits_between && last_fill->id < start->id && can_share_wait(supply, first, last)) {
+            supply->first_use = start;
+            supply->last_use = end;
+        }
+    }
+}
+
 static void join_group(Arena *arena, SupplyGroups *groups, Supply *supply) {
     SupplyGroup *group = NULL;
     VEC_EACH (known, groups)
@@ -155,6 +192,9 @@ static void join_group(Arena *arena, SupplyGroups *groups, Supply *supply) {
 
 SupplyGroups group_producers_supplies(const Unit *unit, const Accesses *all, Supplies *supplies) {
     SupplyGroups groups = {0};
+    FOR_EACH_NESTED (op, unit->kernel)
+        if (op->kind == OP_FOR && count_asynchronous_gemms(op->regions[0]) > 2)
+            share_waits(supplies, op);
     VEC_EACH (supply, supplies)
         if (supply->filler == FILLER_PRODUCER)
             join_group(unit->scratch, &groups, supply);

@@ -35,11 +35,8 @@ static bool uses_value(Op *statement, const Op *value) {
 }
 
 bool wants_skew(const Op *loop) {
-    int count = 0;
-    if (loop->kind == OP_FOR && loop->args[0]->facts.max > 1)
-        FOR_EACH_OP (op, loop->regions[0])
-            count += gemm_is_asynchronous(op);
-    return count >= 2;
+    return loop->kind == OP_FOR && loop->args[0]->facts.max > 1 &&
+           count_asynchronous_gemms(loop->regions[0]) >= 2;
 }
 
 static const char *find_gemms(const Divider *d) {
@@ -64,14 +61,17 @@ static const char *find_gemms(const Divider *d) {
     return has_jump_out(s->loop) ? "it has a break, a continue or a return" : NULL;
 }
 
-// The tail takes along what touches its accumulator, and all that shares a loaded value with it.
+// The tail takes along all that shares a loaded value with it. A lone warpgroup's tail also takes
+// what touches its accumulator, so that the middle need not wait for it. Where there are several,
+// that work would only lengthen each one's turn at the tensor cores.
 static void grow_tail(const Divider *d) {
     const Sections *s = d->sections;
     Buffer *accumulator = s->second->args[GEMM_C]->buffer;
+    bool is_alone = ir_thread_count(s->loop) == WARPGROUP_THREADS;
     for (Op *op = s->first->next; op != s->second; op = op->next) {
         Accesses accesses = accesses_within(d->unit->scratch, op);
         bool feeds_second = is_work(d, op) && op->type != DT_VOID && uses_value(s->second, op);
-        if (any_access(&accesses, accumulator) || feeds_second)
+        if ((is_alone && any_access(&accesses, accumulator)) || feeds_second)
             s->of[op->id] = SECTION_TAIL;
         FOR_EACH_OP (user, s->loop->regions[0])
             if (feeds_second && uses_value(user, op))
