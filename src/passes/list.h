@@ -17,6 +17,7 @@ bool pad_operands(Unit *unit);
 bool realign_operands(Unit *unit);
 bool swap_operands(Unit *unit);
 bool transpose_sums(Unit *unit);
+bool assign_gemms(Unit *unit);
 bool choose_mma(Unit *unit);
 bool expand_tiles(Unit *unit);
 bool flatten_loops(Unit *unit);

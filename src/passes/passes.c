@@ -25,6 +25,7 @@ static const Pass passes[] = {
     {"realign-operands",  ROOM,  FORMS(PLAIN, PLAIN),         "load unaligned rows in aligned chunks, and shift them",     realign_operands},
     {"swap-operands",     ROOM,  FORMS(PLAIN, PLAIN),         "feed wgmma float32 operands whose K is not last",           swap_operands},
     {"transpose-sums",    SPEED, FORMS(PLAIN, PLAIN),         "put crowded products of few rows on wgmma, transposed",     transpose_sums},
+    {"assign-gemms",      ROOM,  FORMS(PLAIN, PLAIN),         "leave a narrow gemm and its softmax to one warpgroup",      assign_gemms},
     {"choose-mma",        NEED,  FORMS(PLAIN, MATRIX),        "put gemms on tensor cores, and lay out their accumulators", choose_mma},
     {"expand-tiles",      NEED,  FORMS(MATRIX, LOOPS),        "spell copies, fills and scans as parallel loops",           expand_tiles},
     {"flatten-loops",     NEED,  FORMS(LOOPS, FLAT),          "give parallel loops static extents and no nesting",         flatten_loops},

@@ -332,3 +332,47 @@ def blur(X, rows):
                     sums[i, j] += X[x * rows + i + down, j + across]
         T.copy(sums, Y[x * rows, 0])
     return Y
+
+
+@tilelang.jit
+def with_a_range(X, Up, Down, first=0, where="middle", threads=256):
+    """Y = (X @ Up + bias) @ Down. One warpgroup sums columns of Up, or of X, for the bias."""
+    M = T.const("M")
+    rows = threads // 2
+    X: T.Tensor((M, 64), T.float16)
+    Up: T.Tensor((64, 192), T.float16)
+    Down: T.Tensor((192, 64), T.float16)
+    Y = T.empty((M, 64), T.float32)
+    with T.Kernel(T.ceildiv(M, rows), threads=threads) as block:
+        x, up = T.alloc_shared((rows, 64), T.float16), T.alloc_shared((64, 64), T.float16)
+        down, bias = T.alloc_shared((64, 64), T.float16), T.alloc_shared((64,), T.float32)
+        hidden = T.alloc_fragment((rows, 64), T.float32)
+        active = T.alloc_fragment((rows, 64), T.float16)
+        y = T.alloc_fragment((rows, 64), T.float32)
+        tx = T.get_thread_binding()
+
+        @T.macro
+        def sum_columns(tile):
+            if first <= tx < first + 128:
+                terms, sums = T.alloc_fragment((64, 64), T.float32), T.alloc_fragment(64, T.float32)
+                T.copy(tile, terms)
+                T.reduce_sum(terms, sums, dim=0)
+                T.copy(sums, bias)
+
+        T.clear(y)
+        T.copy(X[block * rows, 0], x)
+        if where == "before":
+            sum_columns(x[:64, :])
+        for h in T.Pipelined(3, num_stages=2):
+            T.copy(Up[0, h * 64], up)
+            T.copy(Down[h * 64, 0], down)
+            if where == "head":
+                sum_columns(up)
+            T.gemm(x, up, hidden, clear_accum=True)
+            if where == "middle":
+                sum_columns(x[:64, :])
+            for i, j in T.Parallel(rows, 64):
+                active[i, j] = hidden[i, j] + bias[j]
+            T.gemm(active, down, y)
+        T.copy(y, Y[block * rows, 0])
+    return Y

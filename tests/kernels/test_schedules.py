@@ -243,3 +243,15 @@ def test_second_stages_of_tiles_that_outlast_the_loop_are_used_in_turn(check, rn
     assert '"x", "dtype": "float16", "shape": [2, 64, 64]' in ptx(
         "two_layers", M=len(x), H=64, threads=128
     )
+
+
+@pytest.mark.parametrize("where", ["before", "head", "middle"])
+@pytest.mark.parametrize(("first", "threads"), [(0, 256), (128, 256), (256, 384)])
+def test_a_range_of_whole_warpgroups_keeps_the_producer(check, rng, where, first, threads):
+    rows = threads // 2
+    x, up, down = integers(rng, 9 * rows, 64), integers(rng, 64, 192), integers(rng, 192, 64)
+    of_x = np.tile(x.reshape(9, rows, 64)[:, :64].sum(1).repeat(rows, 0), 3)
+    y = (x.astype(float) @ up + (up.sum(0) if where == "head" else of_x)) @ down
+    define = {"where": where, "first": first, "threads": threads}
+    check(SOURCE, "with_a_range", {"X": x, "Up": up, "Down": down}, {"Y": y}, define=define)
+    assert PRODUCER in ptx("with_a_range", M=len(x), **define)

@@ -39,10 +39,29 @@ static bool is_short_of_registers(const Unit *unit) {
            gemm_registers(unit, unit->kernel) + REGISTERS_BESIDE_FRAGMENTS > share;
 }
 
+// Whether a role of whole warpgroups is a step in the block's work that has nothing to schedule: it
+// fills no tile from a tensor, stores to none, has no loop of gemms, and signals to no one.
+static bool only_computes_for_block(const Unit *unit, Op *role) {
+    Accesses accesses = accesses_within(unit->scratch, role);
+    VEC_EACH (access, &accesses) {
+        const Op *op = access->op;
+        if (access->buffer->scope == SCOPE_GLOBAL && (access->writes || op->kind != OP_LOAD))
+            return false;
+        if (op->kind == OP_GEMM && op->parent->owner != role)
+            return false;
+    }
+    FOR_EACH_NESTED (op, role)
+        if (op != role && ((op_info(op->kind)->effects & FX_SYNC) || op->kind == OP_THREADS ||
+                           (op->kind == OP_PARALLEL && only_fetches(op))))
+            return false;
+    return range_is_aligned(threads_within(role), WARPGROUP_THREADS) &&
+           !role->attr[THREADS_REGISTERS];
+}
+
 const char *why_no_producer(const Unit *unit) {
     const Op *kernel = unit->kernel;
     FOR_EACH_NESTED (op, unit->kernel) {
-        if (op->kind == OP_THREADS)
+        if (op->kind == OP_THREADS && !only_computes_for_block(unit, op))
             return "the kernel divides its threads itself";
         if (op->kind == OP_CLUSTER_ARRIVE)
             return "the cluster's barrier would count a producer's threads too";
