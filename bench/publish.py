@@ -46,7 +46,8 @@ def gemm_cells(result: Result, machine: dict[str, Any]) -> Cells:
 
 
 def peer_cells(result: Result, machine: dict[str, Any]) -> Cells:
-    speeds = ", ".join(f"{peer} {ratio(result.speedup(peer))}" for peer in result.peers)
+    peers = [peer for peer in result.peers if peer != "other"]
+    speeds = ", ".join(f"{peer} {ratio(result.speedup(peer))}" for peer in peers)
     cells = {"Row": result.row, **time_cells(result, machine)}
     return cells | {"Speed over each peer": speeds, "Tiling": tiling(result)}
 

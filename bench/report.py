@@ -62,11 +62,14 @@ def row_lines(result: Result, machine: dict[str, Any], verbose: bool) -> Iterato
     yield from failure_lines(result)
 
 
-def mean_and_worst(results: list[Result]) -> str:
-    ratios = {result.row: ratio for result in results if (ratio := result.over_baseline())}
+def mean_and_least(ratios: dict[str, float]) -> str:
     worst = min(ratios, key=ratios.__getitem__)
     mean = statistics.geometric_mean(ratios.values())
     return f"geometric mean {mean:.3f}, worst {ratios[worst]:.2f} ({worst})"
+
+
+def mean_and_worst(results: list[Result]) -> str:
+    return mean_and_least({r.row: ratio for r in results if (ratio := r.over_baseline())})
 
 
 def scores(results: list[Result]) -> str:
@@ -83,3 +86,5 @@ def summary_lines(run: Run) -> Iterator[str]:
             yield f"{title} over the baseline: {mean_and_worst(timed)}{part}"
         if timed and title == "workloads":
             yield f"The score is {scores(timed)}{part}."
+    if over_other := {r.row: ratio for r in run.results if (ratio := r.speedup("other"))}:
+        yield f"Over the other build: {mean_and_least(over_other)}"

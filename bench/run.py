@@ -84,8 +84,10 @@ def parse_options() -> argparse.Namespace:
         "--against",
         type=program,
         metavar="TLC",
-        help="time another build of tlc too, and leave out the rows whose code is the same",
+        help="time another build of tlc too, in the rows where its code differs",
     )
+    add("--changed", action="store_true", help="with --against, leave out the other rows")
+    add("--rounds", type=int, metavar="N", help="default: 7, or 4 with --quick")
     add("--out", type=Path, default=ROOT / "build/bench", help="the folder for results.json")
     add("-v", "--verbose", action="store_true", help="show every candidate's time")
     add("--hang", type=float, default=20, metavar="SECONDS", help="when a kernel counts as hung")
@@ -97,6 +99,10 @@ def parse_options() -> argparse.Namespace:
     mode("--static", action="store_true", help="only compile, and say what the code is like")
     options = parser.parse_args()
 
+    if options.changed and not options.against:
+        parser.error("--changed needs --against")
+    if options.rounds is not None and options.rounds < 1:
+        parser.error("--rounds must be at least 1")
     default_peers = (
         [] if options.dry_run or options.static else ["torch"] if options.quick else PEERS
     )
@@ -146,15 +152,17 @@ def make_plan(options: argparse.Namespace, folder: Path, start: float) -> Plan:
     by_row = {name: own + builds.rivals(own, options.against) for name, own in by_row.items()}
     built = builds.build_all(options.tlc, [c for each in by_row.values() for c in each], folder)
     if options.against:
-        rows = [row for row in rows if not builds.has_same_code(by_row[row.name], built)]
-        print(f"{len(by_row) - len(rows)} of {len(by_row)} rows have the same code under both.")
+        same = [name for name, each in by_row.items() if builds.has_same_code(each, built)]
+        print(f"{len(same)} of {len(by_row)} rows have the same code under both.")
+        by_row |= {name: [each for each in by_row[name] if not each.tlc] for name in same}
+        rows = [row for row in rows if not (options.changed and row.name in same)]
     return Plan(
         rows,
         by_row,
         built,
         device="cpu" if options.dry_run else "cuda",
         peers=options.peers,
-        rounds=4 if options.quick else 7,
+        rounds=options.rounds or (4 if options.quick else 7),
         hang_seconds=options.hang * (20 if options.dry_run else 1),
         faults_left=options.max_faults,
         machine=describe_machine(options),
@@ -200,7 +208,7 @@ def all_results(plan: Plan, options: argparse.Namespace, folder: Path) -> Iterat
 
 
 def measure(plan: Plan, options: argparse.Namespace, folder: Path) -> Run:
-    is_standard = not (options.dry_run or options.no_tuning or options.trials or options.against)
+    is_standard = not (options.dry_run or options.no_tuning or options.trials)
     run = Run(sys.argv, ALL_ROWS, plan.machine, is_standard and "torch" in options.peers)
     options.out.mkdir(parents=True, exist_ok=True)
     for result in all_results(plan, options, folder):
