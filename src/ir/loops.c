@@ -96,7 +96,8 @@ void build_fill_loop(Builder *b, Op *value, const Op *to) {
 
 void build_fragment_copy(Builder *b, Buffer *from, Buffer *to, const Layout *layout) {
     Builder body = open_parallel(b, from->rank, from->shape, layout);
-    build_store(&body, to, body.block->vars, build_load(&body, from, body.block->vars));
+    Op *element = build_load(&body, from, body.block->vars);
+    build_store(&body, to, body.block->vars, fold_cast(&body, to->dtype, element));
 }
 
 Buffer *build_alloc_like(Builder *b, const Op *tile, Scope scope, DType dtype) {

@@ -10,6 +10,7 @@
 //     }                                    }
 #include "analysis/by_hand.h"
 #include "analysis/statements.h"
+#include "ir/loops.h"
 #include "ir/rewrite.h"
 #include "passes/list.h"
 #include "target/gemm.h"
@@ -43,6 +44,40 @@ static bool can_sink_past(const Unit *unit, Op *gemm, const Op *last) {
     return true;
 }
 
+// The load from which the loop just before the gemm narrows its A, as that loop's last act; or
+// NULL.
+static const Op *source_of_operand(const Op *gemm) {
+    const Op *loop = gemm->prev;
+    while (loop && op_is_pure(loop))
+        loop = loop->prev;
+    const Op *store = loop && loop->kind == OP_PARALLEL ? loop->regions[0]->last : NULL;
+    if (!store || store->kind != OP_STORE || store->buffer != gemm->args[GEMM_A]->buffer ||
+        !covers_buffer(loop, store) || op_last_arg(store)->kind != OP_CAST)
+        return NULL;
+    const Op *load = op_last_arg(store)->args[0], *next = load->next;
+    while (next && op_is_pure(next))
+        next = next->next;
+    return load->kind == OP_LOAD && load->buffer->scope == SCOPE_FRAGMENT && next == store &&
+                   covers_buffer(loop, load)
+               ? load
+               : NULL;
+}
+
+// A is now needed late. In a loop of its own, and so outside any branch that skip-masks makes of
+// the other one, ptxas is free to narrow it late too, when there are more registers.
+static void narrow_operand_apart(const Unit *unit, Op *gemm) {
+    const Op *load = source_of_operand(gemm);
+    if (!load)
+        return;
+    const Op *loop = load->parent->owner;
+    ir_remove(loop->regions[0]->last);
+    Builder b = {unit->program, gemm->parent, gemm->span};
+    build_fragment_copy(&b, load->buffer, gemm->args[GEMM_A]->buffer, loop->layout);
+    Op *copy = b.block->last;
+    ir_remove(copy);
+    ir_insert(b.block, gemm, copy);
+}
+
 // Returns whether any gemm has moved.
 static bool sink_within(const Unit *unit, Op *loop) {
     Accesses within = accesses_within(unit->scratch, loop);
@@ -52,6 +87,7 @@ static bool sink_within(const Unit *unit, Op *loop) {
     for (Op *op = last, *earlier = NULL; op; op = earlier) {
         earlier = op->prev;
         if (can_wait(unit, &within, op) && can_sink_past(unit, op, last)) {
+            narrow_operand_apart(unit, op);
             ir_remove(op);
             ir_insert(body, last->next, op);
             has_moved = true;
