@@ -1,4 +1,4 @@
-# Kernels that stream whole rows through a block. M may be left to the launch.
+# Kernels that stream tensors through their blocks.
 import tilelang
 import tilelang.language as T
 
@@ -50,4 +50,45 @@ def transpose(X):
     with T.Kernel(T.ceildiv(N, 32), T.ceildiv(M, 32), threads=64) as (bx, by):
         for i, j in T.Parallel(32, 32):
             Y[bx * 32 + j, by * 32 + i] = X[by * 32 + i, bx * 32 + j]
+    return Y
+
+
+@tilelang.jit
+def histogram(X, Counts, block=128):
+    N = T.const("N")
+    X: T.Tensor((N,), T.uint8)
+    Counts: T.Tensor((40,), T.int32)
+    with T.Kernel(T.ceildiv(N, block), threads=32) as bx:
+        counts = T.alloc_shared((32,), T.int32)
+        T.clear(counts)
+        for i in T.Parallel(block):
+            if bx * block + i < N:
+                T.atomic_add(counts[X[bx * block + i]], 1)
+        for i in T.Parallel(32):
+            if counts[i] > 0:
+                T.atomic_add(Counts[i + 8], counts[i])
+
+
+@tilelang.jit
+def mixed(P, V, R, flip=False):
+    """Y = 2 P @ V + R, where the threads make the left operand and P may be stored transposed."""
+    M, K = T.const("M, K")
+    P: T.Tensor((K, M) if flip else (M, K), T.float16)
+    V: T.Tensor((K, 64), T.float16)
+    R: T.Tensor((M, 64), T.float16)
+    Y = T.empty((M, 64), T.float32)
+    with T.Kernel(T.ceildiv(M, 64), threads=128) as bx:
+        p, v = T.alloc_shared((64, 64), T.float16), T.alloc_shared((64, 64), T.float16)
+        left = T.alloc_fragment((64, 64), T.float16)
+        sums = T.alloc_fragment((64, 64), T.float32)
+        T.clear(sums)
+        for k in T.Pipelined(T.ceildiv(K, 64), num_stages=2):
+            T.copy(P[k * 64, bx * 64] if flip else P[bx * 64, k * 64], p)
+            T.copy(V[k * 64, 0], v)
+            for i, j in T.Parallel(64, 64):
+                left[i, j] = 2 * (p[j, i] if flip else p[i, j])
+            T.gemm(left, v, sums)
+        for i, j in T.Parallel(64, 64):
+            sums[i, j] += R[bx * 64 + i, j]
+        T.copy(sums, Y[bx * 64, 0])
     return Y

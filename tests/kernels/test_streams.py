@@ -1,4 +1,4 @@
-"""Rows of odd width move as aligned runs, and blocks prefetch the rows of later ones."""
+"""Kernels that stream: runs of odd rows, prefetches, merged blocks and queued addends."""
 
 from pathlib import Path
 
@@ -57,8 +57,8 @@ def test_whole_runs_have_no_narrow_accesses(kernel):
 
 
 def test_only_a_long_stream_is_prefetched_and_before_the_wait():
-    assert "prefetch" not in ptx("twice", M=4096)
-    before, after = ptx("twice", M=2**20).split("griddepcontrol.wait")
+    assert "prefetch" not in ptx("shares", M=4096)
+    before, after = ptx("shares", M=2**20).split("griddepcontrol.wait")
     assert before.count("prefetch.global.L2") == 2
     assert "prefetch" not in after
     assert "ld.global" not in before
@@ -73,3 +73,24 @@ def test_a_transpose_runs_in_the_order_of_its_stores(check, rng):
 
 def test_masked_quotients_take_the_short_way():
     assert "fma.rn.f32" in ptx("shares", M=64)
+
+
+@pytest.mark.parametrize("N", [1000, 20011])
+def test_merged_blocks_count_every_element_once(check, rng, N):
+    x, counts = rng.integers(30, size=N, dtype="uint8"), np.arange(40, dtype="int32")
+    want = counts + np.bincount(x + 8, minlength=40)
+    check(SOURCE, "histogram", {"X": x, "Counts": counts}, {"Counts": want}, define={"block": 2})
+    assert '"grid": [4224, 1, 1]' in ptx("histogram", N=2**24)
+
+
+@pytest.mark.parametrize(("K", "flip"), [(64, False), (192, False), (128, True)])
+def test_an_epilogues_tile_follows_the_loops(check, rng, K, flip):
+    p, v, r = (rng.integers(-4, 4, s).astype("float16") for s in [(1000, K), (K, 64), (1000, 64)])
+    want = 2 * p.astype(float) @ v + r
+    inputs = {"P": p.T.copy() if flip else p, "V": v, "R": r}
+    define = {"M": 1000, "K": K, "flip": flip}
+    check(SOURCE, "mixed", inputs, {"Y": want}, define=define)
+    code = ptx("mixed", **define)
+    assert "ld.global" not in code
+    assert "ld.shared" not in code
+    assert ("m8n8.x4.trans" in code) == flip

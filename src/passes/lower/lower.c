@@ -332,6 +332,9 @@ static void lower_op(Lowering *l, Op *op, const Lanes *lanes) {
             lower_access(l, op, lanes);
         break;
     case OP_LOAD:
+        if (!lower_load_by_matrices(l, op, lanes))
+            lower_access(l, op, lanes);
+        break;
     case OP_PEER_STORE:
     case OP_PREFETCH:
     case OP_ATOMIC: lower_access(l, op, lanes); break;
@@ -400,11 +403,13 @@ bool lower_to_threads(Unit *unit) {
     report_spills(unit);
     Uniformity uniformity = uniformity_of(unit);
     bool is_by_hand = is_scheduled_by_hand(unit->kernel);
+    Accesses accesses = accesses_within(unit->scratch, unit->kernel);
     Rewriter r;
     const Block *body = rewrite_begin(&r, unit, NULL, NULL);
     Lowering l = {.unit = unit,
                   .b = r.b,
                   .uniformity = uniformity,
+                  .accesses = accesses,
                   .is_by_hand = is_by_hand,
                   .values = NEW_ARRAY(unit->scratch, Values, unit->program->op_count),
                   .storage = NEW_ARRAY(unit->scratch, Storage, unit->program->buffers.count)};

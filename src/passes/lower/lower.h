@@ -8,6 +8,7 @@
 // parallel loops is a batch of one lane.
 #pragma once
 
+#include "analysis/access.h"
 #include "analysis/uniformity.h"
 #include "ir/fold.h"
 #include "passes/passes.h"
@@ -41,6 +42,7 @@ typedef struct Lowering {
     int batch;             // Numbers the batches of parallel loops.
     int undefined_count;   // Numbers the buffers that start undefined.
     Uniformity uniformity; // Of the old kernel.
+    Accesses accesses;     // Likewise.
     bool is_by_hand;
 } Lowering;
 
@@ -96,7 +98,8 @@ void lower_alloc(Lowering *l, Op *alloc, const Lanes *lanes);
 void lower_element_address(Lowering *l, const Op *op, const Lanes *lanes);
 void lower_access(Lowering *l, const Op *op, const Lanes *lanes);
 
-// matrices.c. False if the store has to go element by element.
+// matrices.c. False if the access has to go element by element.
+bool lower_load_by_matrices(Lowering *l, const Op *load, const Lanes *lanes);
 bool lower_store_by_matrices(Lowering *l, const Op *store, const Lanes *lanes);
 
 // quotients.c. False if plain divisions are as good.

@@ -1,11 +1,11 @@
-// A store of 16-bit elements to a shared tile, by a loop that is laid out as tensor cores hold
-// their operands, moves four blocks of 8 by 8 at a time (PTX ISA, "stmatrix").
+// A load or store of 16-bit elements of a shared tile, by a loop that is laid out as tensor cores
+// hold their operands, moves four blocks of 8 by 8 at a time (PTX ISA, "ldmatrix" and "stmatrix").
 //
 // Two neighbouring lanes of the loop are a block: thread t has the pair t % 4 of its row t / 4. In
-// the instruction, the same thread names where row t % 8 of block t / 8 goes.
+// the instruction, the same thread names where row t % 8 of block t / 8 lies.
 //
-// The instruction wants four neighbouring registers. Loops that the planner has overlapped can be
-// too full for that, and spill, so only hand-written schedules use it here.
+// A store wants four neighbouring registers. Loops that the planner has overlapped can be
+// too full for that, and spill, so only hand-written schedules use stmatrix here.
 #include "passes/lower/lower.h"
 
 #include "analysis/access.h"
@@ -16,7 +16,7 @@
 enum { BLOCK_SIDE = 8, BLOCKS = 4, LANES_AT_ONCE = 2 * BLOCKS };
 
 typedef struct Blocks {
-    const Op *store;
+    const Op *access;
     int row_dim, column_dim; // Of the tile: those that a block's rows and columns step through.
 } Blocks;
 
@@ -32,27 +32,27 @@ static bool steps_along(const Digits *digits, int step, int count, int axis, int
     return true;
 }
 
-// All threads of each warp must come to the store, and no thread may count on making its own part.
-static bool warps_store_together(const Lowering *l, const Op *store, const Lanes *lanes) {
-    if (store->parent->owner != lanes->loop || !all_lanes_active(lanes) ||
-        !op_is_int(lanes->is_owner, 1) || !range_is_aligned(threads_at(store), WARP_THREADS) ||
+// All threads of each warp must come to the access, and no thread may count on making its own part.
+static bool warps_come_together(const Lowering *l, const Op *access, const Lanes *lanes) {
+    if (access->parent->owner != lanes->loop || !all_lanes_active(lanes) ||
+        !op_is_int(lanes->is_owner, 1) || !range_is_aligned(threads_at(access), WARP_THREADS) ||
         digits_product(&lanes->loop->layout->thread) % WARP_THREADS)
         return false;
-    Accesses within = accesses_within(l->unit->scratch, store->parent->owner);
-    return accesses_to(l->unit->scratch, &within, buffer_root(store->buffer)).count == 1;
+    Accesses within = accesses_within(l->unit->scratch, access->parent->owner);
+    return accesses_to(l->unit->scratch, &within, buffer_root(access->buffer)).count == 1;
 }
 
 static bool find_blocks(const Lowering *l, const Op *loop, Blocks *blocks) {
-    const Op *store = blocks->store;
+    const Op *access = blocks->access;
     const Layout *layout = loop->layout;
     Box box;
-    if (!box_of(loop, store, &box))
+    if (!box_of(loop, access, &box))
         return false;
     blocks->row_dim = blocks->column_dim = -1;
-    for (int dim = 0; dim < store->buffer->rank; dim++) {
+    for (int dim = 0; dim < access->buffer->rank; dim++) {
         int axis = box.axes[dim];
-        Facts facts = store->args[dim]->facts;
-        if (facts.min < 0 || facts.max >= buffer_extent(store->buffer, dim))
+        Facts facts = access->args[dim]->facts;
+        if (facts.min < 0 || facts.max >= buffer_extent(access->buffer, dim))
             return false;
         for (int i = 0; i < box.starts[dim].count; i++)
             if (varies(&l->uniformity, box.starts[dim].terms[i].atom))
@@ -62,7 +62,7 @@ static bool find_blocks(const Lowering *l, const Op *loop, Blocks *blocks) {
         if (axis != NO_AXIS && steps_along(&layout->thread, 1, 4, axis, 2))
             blocks->column_dim = dim;
     }
-    int last = store->buffer->rank - 1;
+    int last = access->buffer->rank - 1;
     return blocks->row_dim >= 0 && blocks->column_dim >= 0 &&
            (blocks->row_dim == last || blocks->column_dim == last);
 }
@@ -70,8 +70,8 @@ static bool find_blocks(const Lowering *l, const Op *loop, Blocks *blocks) {
 // Moves the subscripts from the block of lane `first` to the one that this thread names. False
 // unless the lanes are pairs, and each bit of a block's number moves it by a fixed distance.
 static bool move_to_named_block(Lowering *l, const Blocks *blocks, int first, Op **subscripts) {
-    for (int dim = 0; dim < blocks->store->buffer->rank; dim++) {
-        Op *subscript = blocks->store->args[dim], *origin = lowered(l, subscript, first);
+    for (int dim = 0; dim < blocks->access->buffer->rank; dim++) {
+        Op *subscript = blocks->access->args[dim], *origin = lowered(l, subscript, first);
         int64_t distances[LANES_AT_ONCE];
         for (int i = 0; i < LANES_AT_ONCE; i++)
             if (!affine_difference(lowered(l, subscript, first + i), origin, &distances[i]) ||
@@ -91,7 +91,7 @@ static bool move_to_named_block(Lowering *l, const Blocks *blocks, int first, Op
 // Where the row that this thread names lies, or NULL if that may not be on 16 bytes.
 static Op *row_offset(Lowering *l, const Blocks *blocks, int first) {
     Builder *b = &l->b;
-    Buffer *tile = blocks->store->buffer;
+    Buffer *tile = blocks->access->buffer;
     Op *at[MAX_RANK];
     if (!move_to_named_block(l, blocks, first, at))
         return NULL;
@@ -104,18 +104,27 @@ static Op *row_offset(Lowering *l, const Blocks *blocks, int first) {
     return offset->facts.zero_bits < trailing_zeros(CHUNK_BYTES) ? NULL : offset;
 }
 
-bool lower_store_by_matrices(Lowering *l, const Op *store, const Lanes *lanes) {
-    Blocks blocks = {.store = store};
+// Finds the row that this thread names in each instruction. Returns how many there are, or 0.
+static int find_rows(Lowering *l, Blocks *blocks, const Lanes *lanes, Op **offsets) {
+    const Op *access = blocks->access;
     int count = (lanes->end - lanes->first) / LANES_AT_ONCE;
-    if (!l->is_by_hand || !l->unit->target->has_tma || store->buffer->scope != SCOPE_SHARED ||
-        dtype_bytes(store->buffer->dtype) != 2 || (lanes->end - lanes->first) % LANES_AT_ONCE ||
-        store->attr[STORE_ASYNC] || lanes->loop->attr[PARALLEL_ASYNC] ||
-        !warps_store_together(l, store, lanes) || !find_blocks(l, lanes->loop, &blocks))
-        return false;
-    Op *offsets[MAX_LANES / LANES_AT_ONCE];
+    if (access->buffer->scope != SCOPE_SHARED || dtype_bytes(access->buffer->dtype) != 2 ||
+        (lanes->end - lanes->first) % LANES_AT_ONCE || !warps_come_together(l, access, lanes) ||
+        !find_blocks(l, lanes->loop, blocks))
+        return 0;
     for (int i = 0; i < count; i++)
-        if (!(offsets[i] = row_offset(l, &blocks, lanes->first + i * LANES_AT_ONCE)))
-            return false;
+        if (!(offsets[i] = row_offset(l, blocks, lanes->first + i * LANES_AT_ONCE)))
+            return 0;
+    return count;
+}
+
+bool lower_store_by_matrices(Lowering *l, const Op *store, const Lanes *lanes) {
+    if (!l->is_by_hand || !l->unit->target->has_tma || store->attr[STORE_ASYNC] || !lanes->loop ||
+        lanes->loop->attr[PARALLEL_ASYNC])
+        return false;
+    Blocks blocks = {.access = store};
+    Op *offsets[MAX_LANES / LANES_AT_ONCE];
+    int count = find_rows(l, &blocks, lanes, offsets);
     for (int i = 0; i < count; i++) {
         Op *values[LANES_AT_ONCE];
         for (int j = 0; j < LANES_AT_ONCE; j++)
@@ -125,5 +134,40 @@ bool lower_store_by_matrices(Lowering *l, const Op *store, const Lanes *lanes) {
                            ARGS(offsets[i], fold_pack(&l->b, values, LANES_AT_ONCE)),
                            .attr[STMATRIX_TRANSPOSE] = blocks.row_dim == store->buffer->rank - 1});
     }
-    return true;
+    return count > 0;
+}
+
+// In such a tile no thread reads back its own stores, for which there might be no barrier.
+static bool is_filled_by_tma(const Lowering *l, const Buffer *tile) {
+    bool is_filled = false;
+    VEC_EACH (access, &l->accesses) {
+        if (access->buffer != tile || !access->writes)
+            continue;
+        if (access->op->kind != OP_TMA_COPY)
+            return false;
+        is_filled = true;
+    }
+    return is_filled;
+}
+
+bool lower_load_by_matrices(Lowering *l, const Op *load, const Lanes *lanes) {
+    if (l->is_by_hand || load->buffer->scope != SCOPE_SHARED ||
+        !is_filled_by_tma(l, buffer_root(load->buffer)))
+        return false;
+    Blocks blocks = {.access = load};
+    Op *offsets[MAX_LANES / LANES_AT_ONCE];
+    int count = find_rows(l, &blocks, lanes, offsets);
+    for (int i = 0; i < count; i++) {
+        Op *values = build(
+            &l->b, &(Op){.kind = OP_LDMATRIX,
+                         .type = load->type,
+                         .lanes = LANES_AT_ONCE,
+                         .buffer = buffer_root(load->buffer),
+                         ARGS(offsets[i]),
+                         .attr[LDMATRIX_TRANSPOSE] = blocks.row_dim == load->buffer->rank - 1});
+        for (int j = 0; j < LANES_AT_ONCE; j++)
+            bind_lowered(l, load, lanes->first + i * LANES_AT_ONCE + j,
+                         fold_extract(&l->b, values, j, 1));
+    }
+    return count > 0;
 }

@@ -39,13 +39,43 @@ static bool has_registers_to_spare(const Unit *unit, int64_t array_registers) {
            registers_for_free(unit) >= min_i64(wanted, thread_registers(unit));
 }
 
+// Whether a serial loop takes functions of what it reads from shared tiles. ptxas needs registers
+// to start those reads early.
+static bool computes_on_tiles(Op *kernel) {
+    FOR_EACH_NESTED (loop, kernel) {
+        if (loop->kind != OP_PARALLEL || !ir_enclosing(loop, OP_FOR))
+            continue;
+        bool reads_tile = false;
+        FOR_EACH_NESTED (op, loop) {
+            reads_tile |= op->kind == OP_LOAD && op->buffer->scope == SCOPE_SHARED;
+            if (reads_tile && op_info(op->kind)->class == CLASS_MATH)
+                return true;
+        }
+    }
+    return false;
+}
+
+// Consumers that trade no registers get all that their persistent block has anyway.
+static void free_consumers(const Unit *unit) {
+    Op *kernel = unit->kernel;
+    FOR_EACH_NESTED (op, kernel)
+        if (op->kind == OP_THREADS && op->attr[THREADS_REGISTERS])
+            return;
+    int registers = registers_for_free(unit);
+    if (kernel->attr[KERNEL_PERSISTENT] && computes_on_tiles(kernel) &&
+        gemm_registers(unit, kernel) + REGISTERS_BESIDE_FRAGMENTS <= registers)
+        kernel->attr[KERNEL_REGISTERS] = registers;
+}
+
 void choose_register_limit(const Unit *unit) {
     int64_t bytes = 0, dimensions = 0, *limit = &unit->kernel->attr[KERNEL_REGISTERS];
     FOR_EACH_NESTED (op, unit->kernel) {
         if (op->kind == OP_FOR)
             dimensions = max_i64(dimensions, window_dimensions(op));
-        if (op->kind == OP_GEMM)
+        if (op->kind == OP_GEMM) {
+            free_consumers(unit);
             return;
+        }
         if (op->kind == OP_ALLOC && buffer_is_in_registers(op->buffer))
             bytes += buffer_bytes(op->buffer) / (op->buffer->layout ? ir_thread_count(op) : 1);
     }

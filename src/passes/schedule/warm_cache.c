@@ -10,7 +10,8 @@
 //         }                                    parallel (%i) { load @X[%bx, %i] }
 //     }                                    }
 //
-// Atomics that add to scattered rows of a large tensor prefetch those rows too.
+// In the same way, a loop with a large fragment prefetches for its next iteration, and atomics that
+// add to scattered rows of a large tensor prefetch those rows.
 #include "analysis/access.h"
 #include "analysis/control.h"
 #include "analysis/region.h"
@@ -18,20 +19,23 @@
 #include "base/integer.h"
 #include "ir/loops.h"
 #include "passes/list.h"
+#include "target/pressure.h"
 
 enum {
     // What one prefetch brings.
     LINE_BYTES = 128,
     // How far ahead blocks prefetch: about what DRAM delivers in the time that a load takes.
     LEAD_BYTES = 4 << 20,
-    // A kernel that streams less than this most likely finds it in the cache.
-    MIN_STREAMED_BYTES = 1 << 20,
+    // A grid that is shorter than this many leads loses more to its prefetches than it gains.
+    MIN_LEADS = 8,
     // Prefetches of shorter runs scatter DRAM's work, and have been seen to slow a transpose down.
     MIN_RUN_BYTES = 1024,
     // A block that loads more than this takes so long that its last lines would come too early.
     MAX_BLOCK_BYTES = 1 << 16,
     // A tensor that is larger than this does not stay in the cache from one atomic to the next.
     MAX_CACHED_BYTES = 32 << 20,
+    // A fragment with this many of each thread's registers leaves an SM few threads.
+    CROWDED_REGISTERS = 64,
     SM_THREADS = 2048,
     MAX_DEPTH = 16,
 };
@@ -52,9 +56,8 @@ static bool is_foreseeable(const Op *value, int depth) {
 
 // Whether it can be told in advance if the load is made, and where. Of a branch only the first arm
 // counts: the other is mostly the same work with masks.
-static bool can_foresee(const Op *load) {
-    for (const Block *block = load->parent; block->owner->kind != OP_KERNEL;
-         block = block->owner->parent) {
+static bool can_foresee(const Op *root, const Op *load) {
+    for (const Block *block = load->parent; block->owner != root; block = block->owner->parent) {
         const Op *owner = block->owner;
         if (owner->kind != OP_PARALLEL && (owner->kind != OP_IF || block != owner->regions[0] ||
                                            !is_foreseeable(owner->args[0], MAX_DEPTH)))
@@ -88,12 +91,12 @@ static int64_t run_bytes(const Box *box) {
 }
 
 // Whether the load covers a box with long runs, and a different one in each block.
-static bool is_stream(const Op *kernel, const Op *load, Box *box) {
+static bool is_stream(const Op *kernel, const Op *root, const Op *load, Box *box) {
     const Buffer *tensor = load->buffer;
     const Op *loop = ir_enclosing(load, OP_PARALLEL);
     int last = tensor->rank - 1;
     if (tensor->scope != SCOPE_GLOBAL || tensor->role == ROLE_MEMORY || !loop || last < 0 ||
-        !box_of(loop, load, box) || box->axes[last] == NO_AXIS || !can_foresee(load))
+        !box_of(loop, load, box) || box->axes[last] == NO_AXIS || !can_foresee(root, load))
         return false;
     for (int axis = 0; axis < kernel->arg_count; axis++)
         if (kernel->args[axis]->facts.max > 1 &&
@@ -102,16 +105,17 @@ static bool is_stream(const Op *kernel, const Op *load, Box *box) {
     return run_bytes(box) >= MIN_RUN_BYTES && box_bytes(box) <= MAX_BLOCK_BYTES;
 }
 
-// One for each tensor at most: its other loads are mostly of the same lines.
-static Boxes find_streams(const Unit *unit) {
+// Those of the kernel, or of one of its serial loops. There is one for each tensor at most: its
+// other loads are mostly of the same lines.
+static Boxes find_streams(const Unit *unit, Op *root) {
     Boxes streams = {0};
     bool *is_taken = NEW_ARRAY(unit->scratch, bool, unit->program->buffers.count);
-    FOR_EACH_NESTED (op, unit->kernel) {
-        if (op->kind == OP_EXIT) // A block that leaves early may load nothing.
-            return (Boxes){0};
+    if (has_jump_out(root)) // It may load nothing.
+        return streams;
+    FOR_EACH_NESTED (op, root) {
         Box box;
         if (op->kind != OP_LOAD || is_taken[buffer_root(op->buffer)->id] ||
-            !is_stream(unit->kernel, op, &box))
+            !is_stream(unit->kernel, root, op, &box))
             continue;
         is_taken[buffer_root(op->buffer)->id] = true;
         VEC_PUSH(unit->scratch, &streams, box);
@@ -144,10 +148,11 @@ static void build_prefetch(Builder *b, Buffer *tensor, Op **subscripts) {
                    .arg_count = tensor->rank});
 }
 
-// The prefetches for the block that has `index` on that axis of the grid, and is like this one on
-// the others.
-static void prefetch_box(const Rewriter *outer, const Box *box, int grid_axis, Op *index) {
-    Rewriter r = rewrite_fork(outer, NULL);
+// Prefetches the box that will be loaded when that variable, of the grid or of a serial loop, has
+// the value.
+static void prefetch_box(const Rewriter *outer, const Box *box, const Op *variable, Op *value) {
+    Rewriter r = *outer;
+    r.values = NEW_ARRAY(r.unit->scratch, Op *, r.value_count);
     Builder *b = &r.b;
     Buffer *tensor = box->access->buffer;
     const Op *loop = box->loop;
@@ -165,13 +170,12 @@ static void prefetch_box(const Rewriter *outer, const Box *box, int grid_axis, O
     for (int axis = 0; axis < loop->arg_count; axis++)
         rewrite_bind(&r, loop->regions[0]->vars[axis],
                      fold_by(b, OP_MUL, b->block->vars[axis], axis == fast ? step : 1));
-    rewrite_bind(&r, r.unit->kernel->regions[0]->vars[grid_axis], index);
+    rewrite_bind(&r, variable, value);
 
     *b = open_if(b, foresee_branches(&r, box->access->parent));
     for (int dim = 0; dim < tensor->rank; dim++)
         subscripts[dim] = foresee(&r, box->access->args[dim]);
     build_prefetch(b, tensor, subscripts);
-    rewrite_join(&r);
 }
 
 // Blocks start in the order of the grid, so those that start later lie along its slowest axis.
@@ -187,34 +191,79 @@ static int64_t steps_ahead(const Op *kernel, int64_t blocks, int *axis) {
     return blocks;
 }
 
+// Blocks that only load, compute a little and store keep DRAM busy as they are.
+static bool has_pauses(Op *kernel) {
+    FOR_EACH_NESTED (op, kernel)
+        if (op->kind == OP_FOLD || op->kind == OP_BARRIER || op->kind == OP_ATOMIC)
+            return true;
+    return false;
+}
+
 static void prefetch_streams(Unit *unit) {
     Op *kernel = unit->kernel;
-    Boxes streams = find_streams(unit);
+    Boxes streams = find_streams(unit, kernel);
     int64_t bytes = 0;
     VEC_EACH (stream, &streams)
         bytes += box_bytes(stream);
-    if ((double)bytes * most_blocks(kernel) < MIN_STREAMED_BYTES)
+    if (!bytes || !has_pauses(kernel))
         return;
     int axis = 0;
     int64_t most_resident = unit->target->sm_count * (SM_THREADS / kernel->attr[KERNEL_THREADS]);
     int64_t lead = steps_ahead(kernel, min_i64(ceil_div(LEAD_BYTES, bytes), most_resident), &axis);
-    if (!lead)
+    if (!lead || kernel->args[axis]->facts.max < MIN_LEADS * lead)
         return;
 
     Rewriter r;
     const Block *body = rewrite_begin(&r, unit, NULL, NULL);
-    Builder outside = r.b;
-    Op *index = r.b.block->vars[axis];
+    Builder top = r.b;
+    Op *index = top.block->vars[axis];
+    Builder outside = open_if(
+        &top, fold_binary(&top, OP_LE, build_i32(&top, MIN_LEADS * lead), kernel->args[axis]));
     r.b = open_if(&outside, fold_by(&outside, OP_LT, index, lead));
     VEC_EACH (stream, &streams)
-        prefetch_box(&r, stream, axis, index);
+        prefetch_box(&r, stream, index, index);
     r.b = open_if(&outside, fold_binary(&outside, OP_LT, index,
                                         fold_by(&outside, OP_SUB, kernel->args[axis], lead)));
     VEC_EACH (stream, &streams)
-        prefetch_box(&r, stream, axis, fold_by(&r.b, OP_ADD, index, lead));
-    r.b = outside;
+        prefetch_box(&r, stream, index, fold_by(&r.b, OP_ADD, index, lead));
+    r.b = top;
     rewrite_block(&r, body);
     remove_dead_code(unit);
+}
+
+static int64_t largest_fragment_registers(Op *loop) {
+    int64_t most = 0;
+    FOR_EACH_NESTED (op, loop)
+        if (op->buffer)
+            most = max_i64(most, fragment_registers(op->buffer));
+    return most;
+}
+
+// The boxes that move on with a serial loop, if its threads are too few to keep enough in flight.
+static Boxes streams_of_loop(const Unit *unit, Op *loop) {
+    if (loop->kind != OP_FOR || loop->parent->owner != unit->kernel ||
+        largest_fragment_registers(loop) < CROWDED_REGISTERS)
+        return (Boxes){0};
+    Boxes all = find_streams(unit, loop), moving = {0};
+    VEC_EACH (stream, &all)
+        if (access_moves_with(stream->access, loop->regions[0]->vars[0]))
+            VEC_PUSH(unit->scratch, &moving, *stream);
+    return moving;
+}
+
+static bool prefetch_next_iteration(Rewriter *r, Op *loop) {
+    Boxes streams = streams_of_loop(r->unit, loop);
+    if (!streams.count)
+        return false;
+    Op *made = rewrite_shell(r, loop);
+    Rewriter ahead = *r;
+    ahead.b.block = made->regions[0];
+    Op *next = fold_by(&ahead.b, OP_ADD, ahead.b.block->vars[0], 1);
+    ahead.b = open_if(&ahead.b, fold_binary(&ahead.b, OP_LT, next, made->args[0]));
+    VEC_EACH (stream, &streams)
+        prefetch_box(&ahead, stream, loop->regions[0]->vars[0], next);
+    rewrite_into(r, loop->regions[0], made->regions[0]);
+    return true;
 }
 
 // Whether the atomic adds along a row that data picks out of a large tensor.
@@ -252,6 +301,10 @@ static bool prefetch_scattered_row(Rewriter *r, Op *op) {
     return false;
 }
 
+static bool visit(Rewriter *r, Op *op) {
+    return prefetch_next_iteration(r, op) || prefetch_scattered_row(r, op);
+}
+
 bool warm_cache(Unit *unit) {
     if (!unit->target->has_early_launch)
         return true;
@@ -261,8 +314,8 @@ bool warm_cache(Unit *unit) {
             return true;
     prefetch_streams(unit);
     FOR_EACH_NESTED (op, unit->kernel) {
-        if (scatters_rows(op)) {
-            rewrite_kernel(unit, prefetch_scattered_row, NULL);
+        if (scatters_rows(op) || streams_of_loop(unit, op).count) {
+            rewrite_kernel(unit, visit, NULL);
             break;
         }
     }

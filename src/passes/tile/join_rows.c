@@ -127,12 +127,26 @@ static bool keeps_rows(Op *loop) {
     return false;
 }
 
+// Going along the runs would scatter any other access that goes along rows now. A load of one row
+// for all, such as a bias, is small enough to bear that.
+static bool has_other_rows(Op *loop) {
+    Op *const *vars = loop->regions[0]->vars;
+    FOR_EACH_NESTED (op, loop)
+        if (op_info(op->kind)->class == CLASS_ELEMENT && !buffer_is_in_registers(op->buffer) &&
+            access_moves_with(op, vars[1]) &&
+            (op->kind != OP_LOAD || access_moves_with(op, vars[0])) &&
+            (op->kind == OP_ATOMIC || !covers_run(loop, op, &(Box){0})))
+            return true;
+    return false;
+}
+
 static void find_runs(const Unit *unit, Joiner *j, Op *loop) {
     if (loop->arg_count != 2 || loop->layout || row_count(loop) < 2 ||
         run_length(loop) > INT32_MAX / VECTOR_BYTES)
         return;
     bool is_staged = keeps_rows(loop);
-    if (is_staged && outermost_loop(loop)) // A tile would cost two barriers an iteration.
+    // In a serial loop, a tile would cost two barriers an iteration.
+    if (is_staged ? outermost_loop(loop) != NULL : has_other_rows(loop))
         return;
     int64_t spare_bytes = j->spare_bytes;
     FOR_EACH_NESTED (op, loop) {
