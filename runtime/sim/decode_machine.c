@@ -229,8 +229,12 @@ static bool decode_tensor_copy(Statement *s) {
     in->variant = sim_take(s, "reduce");
     in->count = 1 + sim_take_one_of(s, "1d 2d 3d 4d 5d");
     sim_take(s, "tile");
-    if (!in->count || !sim_take(s, "tensor") || !sim_take(s, "global") ||
-        sim_take_one_of(s, "shared::cta shared::cluster") < 0 ||
+    if (!in->count || !sim_take(s, "tensor") || !sim_take(s, "global"))
+        return false;
+    if (sim_take(s, "prefetch"))
+        return !in->variant && sim_take(s, "L2") && sim_has_shape(s, "[%d]", in->count + 1) &&
+               sim_finish(s, sim_nothing, 0);
+    if (sim_take_one_of(s, "shared::cta shared::cluster") < 0 ||
         (in->variant && !sim_take(s, "add")))
         return false;
     if (sim_take(s, "bulk_group"))
@@ -390,6 +394,12 @@ static bool decode_prefetch(Statement *s) {
     return sim_has_shape(s, "[1]") && sim_finish(s, sim_nothing, 0);
 }
 
+// Only a cache hint can use a policy, and hints are dropped.
+static bool decode_cache_policy(Statement *s) {
+    take_cache_hints(s);
+    return sim_take(s, "fractional") && sim_take(s, "b64") && sim_finish(s, sim_nothing, 1);
+}
+
 // Launches run one after another here, so there is never an earlier grid to wait for.
 static bool decode_grid_dependency(Statement *s) {
     return sim_take_one_of(s, "wait launch_dependents") >= 0 && sim_finish(s, sim_nothing, 0);
@@ -443,6 +453,7 @@ Decoder *sim_machine_decoder(const char *opcode) {
         {"wgmma", decode_wgmma},
         {"setmaxnreg", decode_register_budget},
         {"prefetch", decode_prefetch},
+        {"createpolicy", decode_cache_policy},
         {"griddepcontrol", decode_grid_dependency},
         {"nanosleep", decode_sleep},
         {"trap", decode_trap},

@@ -87,27 +87,49 @@ static void emit_settle(Emitter *e, const Op *op) {
     asm_end(a, false, define(e, op));
 }
 
-static void emit_box(Emitter *e, const Op *op) {
-    bool loads = op->kind == OP_TMA_LOAD, adds = !loads && op->attr[TMA_STORE_ADDS];
-    int first = loads ? 4 : 3, rank = op->arg_count - first;
+// A box's coordinates are the last of an op's operands.
+static const char *box_corner(Assembly *a, const Op *op, int rank) {
     LLVMValueRef corner[MAX_RANK];
     for (int i = 0; i < rank; i++)
-        corner[i] = value_of(e, op->args[first + i]);
+        corner[i] = value_of(a->e, op->args[op->arg_count - rank + i]);
+    return asm_inputs(a, corner, rank);
+}
+
+static void emit_box_prefetch(Emitter *e, const Op *op) {
+    int rank = op->arg_count - 1;
+    Assembly *a = asm_begin(e, NULL, 0);
+    const char *map = asm_input(a, value_of(e, op->args[0]));
+    asm_text(a, "cp.async.bulk.prefetch.tensor.%dd.L2.global [%s, %s];", rank, map,
+             box_corner(a, op, rank));
+    asm_end(a, false, NULL);
+}
+
+static void emit_box_load(Emitter *e, const Op *op) {
+    int rank = op->arg_count - 4, ranks = (int)op->attr[MULTICAST_RANKS];
+    Eviction eviction = op->attr[TMA_LOAD_EVICTION];
     Assembly *a = asm_begin(e, NULL, 0);
     const char *guard = asm_guard(a, op->args[1]), *tile = asm_address(a, op);
-    const char *map = asm_input(a, value_of(e, op->args[2])),
-               *coordinates = asm_inputs(a, corner, rank);
-    int ranks = loads ? (int)op->attr[MULTICAST_RANKS] : 0;
-    if (loads)
-        asm_text(a,
-                 "%scp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes%s "
-                 "%s, [%s, %s], [%s]%s;",
-                 guard, rank, ranks ? ".multicast::cluster" : "", tile, map, coordinates,
-                 asm_input(a, value_of(e, op->args[3])),
-                 ranks ? arena_printf(e->arena, ", %d", ranks) : "");
-    else
-        asm_text(a, "%scp%s.async.bulk.tensor.%dd.global.shared::cta%s.bulk_group [%s, %s], %s;",
-                 guard, adds ? ".reduce" : "", rank, adds ? ".add" : "", map, coordinates, tile);
+    const char *map = asm_input(a, value_of(e, op->args[2])), *corner = box_corner(a, op, rank);
+    if (eviction)
+        asm_text(a, "{ .reg .b64 policy; createpolicy.fractional.L2::evict_%s.b64 policy;\n\t",
+                 eviction == EVICT_FIRST ? "first" : "last");
+    asm_text(a,
+             "%scp.async.bulk.tensor.%dd.shared::cluster.global.mbarrier::complete_tx::bytes%s%s "
+             "%s, [%s, %s], [%s]%s%s",
+             guard, rank, ranks ? ".multicast::cluster" : "", eviction ? ".L2::cache_hint" : "",
+             tile, map, corner, asm_input(a, value_of(e, op->args[3])),
+             ranks ? arena_printf(e->arena, ", %d", ranks) : "", eviction ? ", policy; }" : ";");
+    asm_end(a, false, NULL);
+}
+
+static void emit_box_store(Emitter *e, const Op *op) {
+    bool adds = op->attr[TMA_STORE_ADDS];
+    int rank = op->arg_count - 3;
+    Assembly *a = asm_begin(e, NULL, 0);
+    const char *guard = asm_guard(a, op->args[1]), *tile = asm_address(a, op);
+    const char *map = asm_input(a, value_of(e, op->args[2]));
+    asm_text(a, "%scp%s.async.bulk.tensor.%dd.global.shared::cta%s.bulk_group [%s, %s], %s;", guard,
+             adds ? ".reduce" : "", rank, adds ? ".add" : "", map, box_corner(a, op, rank), tile);
     asm_end(a, false, NULL);
 }
 
@@ -274,8 +296,9 @@ bool emit_hardware(Emitter *e, const Op *op) {
     case OP_SETTLE: emit_settle(e, op); break;
     case OP_ASYNC_COMMIT:
     case OP_ASYNC_WAIT: emit_copy_group(e, op); break;
-    case OP_TMA_LOAD:
-    case OP_TMA_STORE: emit_box(e, op); break;
+    case OP_TMA_LOAD: emit_box_load(e, op); break;
+    case OP_TMA_STORE: emit_box_store(e, op); break;
+    case OP_TMA_PREFETCH: emit_box_prefetch(e, op); break;
     case OP_TMA_COMMIT: plain_instruction(e, "cp.async.bulk.commit_group;"); break;
     case OP_TMA_WAIT:
         plain_instruction(e, "cp.async.bulk.wait_group%s %d;", op->attr[WAIT_LANDED] ? "" : ".read",

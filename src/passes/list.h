@@ -61,5 +61,6 @@ bool prefetch_loads(Unit *unit);
 bool preload_epilogues(Unit *unit);
 bool advance_loads(Unit *unit);
 bool interleave_loads(Unit *unit);
+bool prefetch_tiles(Unit *unit);
 bool start_early(Unit *unit);
 bool report_memory(Unit *unit);

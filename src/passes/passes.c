@@ -69,6 +69,7 @@ static const Pass passes[] = {
     {"preload-epilogues", SPEED, FORMS(THREAD, THREAD),       "load what an epilogue reads under the gemms before it",     preload_epilogues},
     {"advance-loads",     SPEED, FORMS(THREAD, THREAD),       "start an iteration's scalar loads before its waits",        advance_loads},
     {"interleave-loads",  SPEED, FORMS(THREAD, THREAD),       "issue cp.async between MMAs",                               interleave_loads},
+    {"prefetch-tiles",    SPEED, FORMS(THREAD, THREAD),       "fetch the first tiles while the kernel before ends",        prefetch_tiles},
     {"start-early",       SPEED, FORMS(THREAD, THREAD),       "overlap the launch with the kernel before",                 start_early},
     {"report-memory",     NEED,  FORMS(THREAD, THREAD),       "say which arrays are in local memory",                      report_memory},
 };

@@ -18,6 +18,11 @@ enum {
     // nothing.
     MBARRIER_BYTES = 1024,
 
+    // Bytes that a producer asks the L2 cache for while the kernel before it ends. Those of all
+    // blocks keep DRAM busy for about a microsecond. Four times as many delay the real loads by as
+    // much as they save.
+    EARLY_PREFETCH_BYTES = 32 * 1024,
+
     // Blocks in the smallest grid that is made persistent. It is so low that small tests, on a
     // simulator with few SMs, run the same code as large problems.
     MIN_PERSISTENT_BLOCKS = 4,

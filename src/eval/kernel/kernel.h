@@ -266,7 +266,8 @@ bool is_per_thread(Eval *ev, const Region *a, const Region *b);
 bool is_by_elements(Eval *ev, const Buffer *buffer);
 // Copies paired regions element by element.
 void sweep_copy(Eval *ev, const Region *from, const Region *to, bool is_serial);
-void emit_copy(Eval *ev, Region *from, Region *to);
+// Returns the `copy` op, or NULL if it has been spelled in another way.
+Op *emit_copy(Eval *ev, Region *from, Region *to);
 void emit_fill(Eval *ev, const Region *region, Value value);
 void emit_reduce(Eval *ev, const Region *from, const Region *to, Combine combine, int axis,
                  bool accumulates);

@@ -173,10 +173,10 @@ void sweep_copy(Eval *ev, const Region *from, const Region *to, bool is_serial) 
     sweep_end(ev, &sweep);
 }
 
-void emit_copy(Eval *ev, Region *from, Region *to) {
+Op *emit_copy(Eval *ev, Region *from, Region *to) {
     bool are_points = from && to && region_is_point(from) && region_is_point(to);
     if (!pair_regions(ev, from, to))
-        return;
+        return NULL;
     int dims[MAX_RANK];
     Shape shape = region_shape(from, dims);
     // A copy between points, or of one element inside a parallel loop, is just an assignment.
@@ -187,14 +187,14 @@ void emit_copy(Eval *ev, Region *from, Region *to) {
     if (!is_assignment && !rounds && !is_by_elements(ev, from->buffer) &&
         !is_by_elements(ev, to->buffer) && !safe_value_of(ev, from->buffer)) {
         Op *source = emit_tile(ev, from), *destination = emit_tile(ev, to);
-        emit(ev, &(Op){.kind = OP_COPY, ARGS(source, destination)});
-        return;
+        return emit(ev, &(Op){.kind = OP_COPY, ARGS(source, destination)});
     }
     if (!is_assignment) {
         site_expect_vectors(ev, from->buffer);
         site_expect_vectors(ev, to->buffer);
     }
     sweep_copy(ev, from, to, is_serial);
+    return NULL;
 }
 
 void emit_fill(Eval *ev, const Region *region, Value value) {

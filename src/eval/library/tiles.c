@@ -2,12 +2,23 @@
 #include "eval/kernel/vector.h"
 #include "eval/library/library.h"
 
+#include <string.h>
+
 // A reduction's code is a Combine, perhaps with this flag.
 enum { OF_MAGNITUDES = 1 << 8 };
 
+// The policy is only a hint, so one that is not known is ignored.
+static Eviction to_eviction(Value policy) {
+    if (policy.kind == V_STR && !strcmp(policy.str, "evict_first"))
+        return EVICT_FIRST;
+    return policy.kind == V_STR && !strcmp(policy.str, "evict_last") ? EVICT_LAST : EVICT_NORMAL;
+}
+
 static Value copy(Eval *ev, const Call *call) {
     Region *from = to_region(ev, call->arg[0], "the source");
-    emit_copy(ev, from, to_region(ev, call->arg[1], "the destination"));
+    Op *op = emit_copy(ev, from, to_region(ev, call->arg[1], "the destination"));
+    if (op)
+        op->attr[COPY_EVICTION] = to_eviction(call->arg[4]);
     return NONE;
 }
 

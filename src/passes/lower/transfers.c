@@ -48,6 +48,7 @@ void lower_tma_copy(Lowering *l, const Op *op) {
                     ARGS(place.offset, place.in_range, map, barrier)};
         shape.arg_count -= !loads;
         shape.attr[MULTICAST_RANKS] = op->attr[MULTICAST_RANKS];
+        shape.attr[TMA_LOAD_EVICTION] = op->attr[TMA_LOAD_EVICTION];
         build_box(l, shape, in_tensor, global->buffer->rank);
     }
 }

@@ -149,7 +149,8 @@ static bool fill_by_producer(Rewriter *r, Ring *ring, Op *statement) {
     build(&b, &(Op){.kind = OP_TMA_COPY,
                     .buffer = rings->mbarriers,
                     ARGS(barrier, map, from, to),
-                    .attr[MULTICAST_RANKS] = ranks});
+                    .attr[MULTICAST_RANKS] = ranks,
+                    .attr[TMA_LOAD_EVICTION] = statement->attr[COPY_EVICTION]});
     return true;
 }
 
