@@ -4,8 +4,6 @@
 import argparse
 import statistics
 import sys
-import traceback
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +13,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "examples" / "llm")
 
 from llama.cases import FULL, TINY, Case, Run, Sizes, make_weights  # noqa: E402
 from llama.compiling import report_compiling  # noqa: E402
-from llama.peer import BACKENDS, Peer  # noqa: E402
+from llama.peer import BACKENDS  # noqa: E402
+from llama.side_by_side import Alone, run_side_by_side  # noqa: E402
 from llama.study import report_kernels, sweep  # noqa: E402
 from timing import calibrate, turns  # noqa: E402
 from tlc import simulate  # noqa: E402
@@ -29,36 +28,44 @@ def verdict(value: float, goal: float) -> str:
     return f"{value:.3f} (goal {goal}: {'met' if value >= goal else 'MISSED'})"
 
 
-def peers(case: Case, peer: Peer, options: argparse.Namespace) -> Iterator[tuple[str, Run]]:
+def peers(case: Case, options: argparse.Namespace, alone: Alone) -> dict[str, Run]:
     """Eager PyTorch with each of its attention kernels, and torch.compile with the faster one."""
+    runs: dict[str, Run] = {}
 
-    def attempt(name: str, backend: str, compiler: dict[str, object] | None) -> Run | None:
+    def add(name: str, backend: str, compiler: dict[str, object] | None) -> None:
         try:
-            return case.qualify(partial(peer.step(backend, compiler), case.x), peer.finish)
+            step = partial(case.peer.step(backend, compiler), case.x)
+            runs[f"{name}, {backend}"] = case.qualify(step, case.peer.finish)
         except Exception as problem:
-            print(f"  {name} failed: {type(problem).__name__}: {str(problem)[:300]}", flush=True)
-            return None
+            reason = f"{type(problem).__name__}: {str(problem)[:300]}"
+            print(f"{name}, {backend} failed for {len(case.x)} rows: {reason}", flush=True)
 
-    backends = ["math"] if options.tiny else [name for name in BACKENDS if name != "math"]
-    eager = {name: run for name in backends if (run := attempt(f"eager, {name}", name, None))}
-    yield from ((f"eager, {name}", run) for name, run in eager.items())
-    if not eager or options.peers == "eager":
-        return
-    best = min(eager, key=lambda name: eager[name].seconds())
-    compilers: dict[str, dict[str, object]] = {"compile": {}}
-    if options.peers == "tuned" and len(case.x) == 1:
+    for backend in ["math"] if options.tiny else [name for name in BACKENDS if name != "math"]:
+        add("eager", backend, None)
+    with alone():
+        best = min(runs, key=lambda name: runs[name].seconds()).removeprefix("eager, ")
+    if options.peers != "eager":
+        add("compile", best, {"backend": "aot_eager"} if options.tiny else {})
+    if options.peers == "tuned" and len(case.x) == 1 and not options.tiny:
         # With this, inductor writes and tunes its own kernels for products with one row.
-        compilers["compile, tuned"] = {"options": {"coordinate_descent_tuning": True}}
-    for name, compiler in compilers.items():
-        if run := attempt(name, best, {"backend": "aot_eager"} if options.tiny else compiler):
-            yield f"{name}, {best}", run
+        add("compile, tuned", best, {"options": {"coordinate_descent_tuning": True}})
+    return runs
 
 
-def contest(case: Case, options: argparse.Namespace, bandwidth: float, goal: float | None) -> None:
-    ours = case.qualify(case.step)
-    runs = {"tlc": ours}
-    print(f"  tlc alone: {ours.seconds() * 1e6:.1f} us a layer", flush=True)
-    runs |= dict(peers(case, case.peer, options))
+def copy_bandwidth(options: argparse.Namespace) -> float:
+    if options.tiny:
+        print("  On the simulator, at tiny sizes: the times mean nothing.")
+        return 1e9
+    bandwidth: float = calibrate()["bytes_per_second"]
+    card = f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}"
+    print(f"  {card}; a copy moves {bandwidth / 1e12:.3f} TB/s")
+    return bandwidth
+
+
+def contest(
+    case: Case, runs: dict[str, Run], options: argparse.Namespace, goal: float | None
+) -> None:
+    bandwidth = copy_bandwidth(options)
     times: dict[str, list[float]] = {name: [] for name in runs}
     for name in turns(list(runs), options.rounds):
         times[name].append(runs[name].seconds())
@@ -77,31 +84,20 @@ def contest(case: Case, options: argparse.Namespace, bandwidth: float, goal: flo
         print(f"  over PyTorch's best ({best}): {verdict(speedup, LEAST_SPEEDUP)}", flush=True)
 
 
-def run_cases(names: list[str], sizes: Sizes, options: argparse.Namespace) -> bool:
-    """Whether tlc ran each case, and was right."""
-    bandwidth = 1e9
-    if options.tiny:
-        print("On the simulator, at tiny sizes: the times mean nothing.")
-    else:
+def run_case(name: str, sizes: Sizes, options: argparse.Namespace, alone: Alone) -> None:
+    if not options.tiny:
         torch.cuda.set_stream(torch.cuda.Stream())  # The default stream cannot be captured.
-        bandwidth = calibrate()["bytes_per_second"]
-        print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
-        print(f"A copy moves {bandwidth / 1e12:.3f} TB/s.")
-    weights, is_right = make_weights(sizes, "cpu" if options.tiny else "cuda"), True
-    for name in names:
-        print(name, flush=True)
-        sequences, decodes, goal = CASES[name]
-        try:
-            case = Case(sizes, weights, sequences, decodes)
-            contest(case, options, bandwidth, goal)
-            if options.kernels:
-                report_kernels(case)
-            if options.sweep:
-                sweep(case, most=1 if options.tiny else None)
-        except Exception:
-            traceback.print_exc()
-            is_right = False
-    return is_right
+    sequences, decodes, goal = CASES[name]
+    case = Case(sizes, make_weights(sizes, "cpu" if options.tiny else "cuda"), sequences, decodes)
+    runs = {"tlc": case.qualify(case.step)} | peers(case, options, alone)
+    with alone():
+        print(name)
+        contest(case, runs, options, goal)
+        if options.kernels:
+            report_kernels(case)
+        if options.sweep:
+            sweep(case, most=1 if options.tiny else None)
+        sys.stdout.flush()
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -119,11 +115,11 @@ def main(arguments: list[str] | None = None) -> int:
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
     timed = [name for name in options.cases if name in CASES]
-    if timed and not (options.tiny or torch.cuda.is_available()):
+    if timed and not (options.tiny or torch.cuda.device_count()):  # That does not start CUDA.
         parser.error("there is no GPU: pass --tiny, or name only the case 'compiling'")
     sizes = TINY if options.tiny else FULL
     with simulate("sm_90a"), torch.no_grad():
-        is_right = not timed or run_cases(timed, sizes, options)
+        is_right = run_side_by_side([partial(run_case, name, sizes, options) for name in timed])
         if "compiling" in options.cases:
             report_compiling(sizes)
     return 0 if is_right else 1
