@@ -9,14 +9,12 @@ import shutil
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable
-from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import ClassVar
 from unittest.mock import patch
 
 import torch
-from tlc import kernels
+from tlc import Kernel, kernels
 from tlc.kernels import launching
 
 from llama.cases import Sizes
@@ -51,30 +49,31 @@ def _assemble(code: str) -> tuple[float, list[str]]:
     return seconds - before.children_user - before.children_system, said.splitlines()
 
 
+class _Compiler(Kernel):
+    """Notes a call's code, and the CPU seconds that it took to make, in place of launching it."""
+
+    codes: ClassVar[dict[str, tuple[str, float]]] = {}
+
+    def __call__(self, /, *_: object, **arguments: object) -> None:
+        start = time.process_time()
+        code = self.ptx(**arguments)
+        self.codes.setdefault(code, (str(self._source.kernel), time.process_time() - start))
+
+
 def report_compiling(sizes: Sizes) -> None:
-    codes: dict[str, tuple[str, float]] = {}
-
-    @cache
-    def compile_only(file: str, name: str, is_fast: bool) -> Callable[..., None]:
-        def call(**arguments: Any) -> None:
-            start = time.process_time()
-            code = kernel.ptx(**arguments)
-            codes.setdefault(code, (name, time.process_time() - start))
-
-        kernel = load(file, name, is_fast)
-        return call
-
-    load = launching._kernel.__wrapped__  # Past its cache, which the timed cases have filled.
+    codes = _Compiler.codes
     model = _untouched_model(sizes)
     pages = Cache(model, 1, sizes.context + 1)
+    kernels.rms_norm(torch.empty(0, 1))  # PyTorch imports much at an operator's first call.
     has_ptxas = shutil.which("ptxas") is not None
     for token, count in [("first", sizes.context), ("second", 1)]:
         print(f"compiling, for the {token} token, in CPU seconds")
-        known = len(codes)
+        known, start = len(codes), time.process_time()
         no_cache = patch.dict(os.environ, TLC_DISABLE_CACHE="1")
-        with no_cache, patch.object(launching, "_kernel", compile_only):
+        with no_cache, patch.object(launching, "Kernel", _Compiler):
             kernels.argmax(next_logits(model, pages, pages.admit([[0] * count])), -1)
-        total = 0.0
+        total = time.process_time() - start - sum(each for _, each in list(codes.values())[known:])
+        print(f"  the cost model and PyTorch {total:.2f}")
         for code, (name, compiling) in list(codes.items())[known:]:
             assembling, warnings = _assemble(code) if has_ptxas else (0, [])
             total += compiling + assembling

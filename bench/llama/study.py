@@ -20,44 +20,13 @@ def _tilings(names: str, rows: str) -> list[Any]:
     return [dict(zip(keys, map(int, row.split()), strict=True)) for row in rows.split(",")]
 
 
-_gemms, _decodes = partial(_tilings, "MNK"), partial(_tilings, "HN")
-_DECODES = _decodes("16 64 3 128, 16 128 2 128, 16 32 4 128, 64 64 2 128, 64 128 2 128")
-
-# For a number of rows, and a function of tlc.kernels.tilings, what else that might return.
-CANDIDATES: dict[int, dict[str, list[Any]]] = {
-    1: {
-        "linear": _gemms(
-            "16 32 256 8 128, 16 32 512 4 128, 16 32 128 8 128, 16 16 256 6 64, 16 8 512 4 32,"
-            "64 128 128 4 128, 64 64 128 3 128"
-        ),
-        "gated_linear": _gemms(
-            "16 112 128 3 224, 16 112 64 3 224, 16 56 256 3 224, 16 32 128 3 128, 16 16 256 4 64,"
-            "64 112 64 5 128"
-        ),
-        "project_qkv": _gemms(
-            "16 48 256 6 192, 16 48 128 6 96, 16 48 128 6 192, 16 24 256 4 96, 16 64 128 4 128"
-        ),
-        "decode": _DECODES,
-        "decode_splits": [8, 32],
-    },
-    32: {
-        "linear": _gemms(
-            "64 128 64 4 128, 64 64 128 3 128, 64 64 256 3 128, 32 32 256 3 128, 32 32 256 6 128"
-        ),
-        "gated_linear": _gemms(
-            "64 112 128 3 128, 64 56 64 4 128, 32 112 128 3 224, 32 56 128 3 224, 32 64 64 4 128"
-        ),
-        "project_qkv": [
-            *_gemms("32 48 256 5 128, 32 48 128 4 192, 32 64 128 4 128, 32 64 256 4 256"),
-            None,
-        ],
-        "decode": _DECODES,
-        "decode_splits": [2, 4],
-    },
+# For a name in tlc.kernels.tilings, what else that might be, or return.
+DECODE: dict[str, list[Any]] = {
+    "STREAMING_BYTES": [kilobytes * 1024 for kilobytes in (64, 96, 160, 192)],
+    "decode": _tilings("HN", "16 64 3 128, 16 128 1 128, 16 128 2 128, 64 64 2 128"),
+    "decode_splits": [2, 8, 16],
 }
 PREFILL: dict[str, list[Any]] = {
-    "linear": _gemms("256 128 64 4 256, 128 256 64 3 256"),
-    "gated_linear": _gemms("256 64 64 4 256, 128 112 64 4 256"),
     "attention": _tilings("MN", "128 128 3 256, 128 64 3 256, 192 64 3 384"),
 }
 
@@ -89,14 +58,15 @@ def report_kernels(case: Case) -> None:
 
 
 def sweep(case: Case, most: int | None) -> None:
-    """Times the whole step with each candidate. A function's best stays while the next is tried."""
+    """Times the whole step with each candidate. A name's best stays while the next is tried."""
     with ExitStack() as kept:
-        for name, candidates in (CANDIDATES[len(case.x)] if case.decodes else PREFILL).items():
+        for name, candidates in (DECODE if case.decodes else PREFILL).items():
             baseline = case.qualify(case.step)
             best, best_change = getattr(tilings, name), 0.0
             print(f"    {name}: from {_median(baseline):.1f} us a layer")
             for candidate in candidates[:most]:
-                choose = partial(lambda chosen, *_: chosen, candidate)
+                is_function = callable(getattr(tilings, name))
+                choose = partial(lambda chosen, *_: chosen, candidate) if is_function else candidate
                 try:
                     with patch.object(tilings, name, choose):
                         run = case.qualify(case.step)

@@ -56,6 +56,12 @@ def launch_gemm(file: str, name: str, /, **arguments: object) -> None:
         launch(file, name, **arguments)
 
 
+def estimate(device: torch.device, file: str, name: str, /, **settings: object) -> float:
+    """The cost model's seconds for a launch. The settings give all extents and strides."""
+    kernel = _kernel(file, name, True).like(torch.empty(0, device=device))
+    return kernel.estimate(**settings).seconds
+
+
 _real_gpu = functools.cache(find_gpu)
 
 

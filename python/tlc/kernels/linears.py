@@ -8,6 +8,7 @@ from torch import Tensor
 from tlc.kernels import tilings
 from tlc.kernels.checks import FLOATS, Checks, autocast
 from tlc.kernels.launching import dense, flattened, gpu_of, launch_gemm, parts, rows
+from tlc.kernels.modelled import Layer, tiling_for
 from tlc.kernels.norms import norm_ahead, rms_norm
 
 MAX_FEATURES = 2**20
@@ -61,22 +62,27 @@ def check_features(check: Checks, name: str, weight: Tensor) -> None:
 def _project(
     x: Tensor, w: Tensor, bias: Tensor | None, residual: Tensor | None, y: Tensor, backward: bool
 ) -> Tensor:
-    if y.numel():
-        gpu, shape = gpu_of(x), flattened(y).shape
-        tiling = tilings.linear(gpu, shape[0], shape[1], x.itemsize)
-        splits = tilings.linear_splits(gpu, tiling, shape[0], shape[1], x.shape[-1])
+    if not y.numel():
+        return y
+    gpu, (count, columns), depth = gpu_of(x), flattened(y).shape, x.shape[-1]
+    tensors = {"X": rows(x), "W": rows(w), "Bias": dense(bias), "Residual": rows(residual)}
+    if tilings.are_few(count, x.itemsize) and not backward:
+        in_halves = w.is_contiguous() and tilings.is_in_halves(gpu, columns, depth)
         launch_gemm(
-            "linear",
-            "project",
-            X=rows(x),
-            W=rows(w),
-            Bias=dense(bias),
-            Residual=rows(residual),
+            "few_rows",
+            "project_few",
+            **tensors | ({"X": dense(tensors["X"])} if in_halves else {}),
             Y=flattened(y),
-            Parts=parts(flattened(y), splits),
-            backward=backward,
-            **tiling,
+            in_halves=in_halves,
+            tilings=tilings.few_rows(gpu, columns, depth, 1, in_halves),
         )
+        return y
+    tiling = tiling_for(
+        Layer(gpu, x.device, x.itemsize, columns, depth, is_backward=backward), count
+    )
+    splits = tilings.linear_splits(gpu, tiling, count, columns, depth)
+    outputs = {"Y": flattened(y), "Parts": parts(flattened(y), splits)}
+    launch_gemm("linear", "project", **tensors, **outputs, backward=backward, **tiling)
     return y
 
 
@@ -135,33 +141,20 @@ _weight_gradient.register_fake(_like_weight)
 _linear.register_autograd(_differentiate_linear, setup_context=_save_linear)
 
 
-def _launch_gated(
-    x: Tensor,
-    gate: Tensor,
-    up: Tensor,
-    gain: Tensor | None,
-    eps: float,
-    activation: str,
-    **given: Tensor,
-) -> None:
-    if not x.numel():
-        return
-    gpu, count = gpu_of(x), len(flattened(x))
-    if gain is not None and tilings.is_large(gpu, count, len(gate), matrices=2):
-        x, gain = rms_norm(x, gain, eps), None  # Each tile of a row would repeat the norm's work.
-    launch_gemm(
-        "linear",
-        "gated",
-        X=rows(x),
-        Gain=dense(gain),
-        Gate=rows(gate),
-        Up=rows(up),
-        **dict.fromkeys(["Y", "dY", "dGated", "dRaised"])
-        | {name: dense(flattened(each)) for name, each in given.items()},
-        eps=eps,
-        activation=activation,
-        **tilings.gated_linear(gpu, count, len(gate), x.itemsize),
-    )
+def _launch_gated(x: Tensor, gate: Tensor, up: Tensor, activation: str, **given: Tensor) -> None:
+    if x.numel():
+        layer = Layer(gpu_of(x), x.device, x.itemsize, len(gate), x.shape[-1], is_gated=True)
+        launch_gemm(
+            "linear",
+            "gated",
+            X=rows(x),
+            Gate=rows(gate),
+            Up=rows(up),
+            **dict.fromkeys(["Y", "dY", "dGated", "dRaised"])
+            | {name: dense(flattened(each)) for name, each in given.items()},
+            activation=activation,
+            **tiling_for(layer, len(flattened(x))),
+        )
 
 
 def _gated_output(x: Tensor, gate: Tensor, *_: object) -> Tensor:
@@ -172,8 +165,22 @@ def _gated_output(x: Tensor, gate: Tensor, *_: object) -> Tensor:
 def _gated(
     x: Tensor, gate: Tensor, up: Tensor, gain: Tensor | None, eps: float, activation: str
 ) -> Tensor:
-    y = _gated_output(x, gate)
-    _launch_gated(x, gate, up, gain, eps, activation, Y=y)
+    y, count = _gated_output(x, gate), len(flattened(x))
+    if tilings.are_few(count, x.itemsize):
+        launch_gemm(
+            "few_rows",
+            "gated_few",
+            X=rows(x),
+            Gain=dense(gain),
+            Gate=rows(gate),
+            Up=rows(up),
+            Y=flattened(y),
+            eps=eps,
+            activation=activation,
+            tilings=tilings.few_rows(gpu_of(x), len(gate), x.shape[-1], 2),
+        )
+    else:
+        _launch_gated(x if gain is None else rms_norm(x, gain, eps), gate, up, activation, Y=y)
     return y
 
 
@@ -186,7 +193,7 @@ def _product_gradients(
     x: Tensor, gate: Tensor, up: Tensor, activation: str, dy: Tensor
 ) -> tuple[Tensor, Tensor]:
     dgated, draised = _like_products(x, gate)
-    _launch_gated(x, gate, up, None, 0.0, activation, dY=dy, dGated=dgated, dRaised=draised)
+    _launch_gated(x, gate, up, activation, dY=dy, dGated=dgated, dRaised=draised)
     return dgated, draised
 
 

@@ -78,8 +78,8 @@ def _project(
     if not q.numel():
         return q
     x, positions, (kv_heads, dim) = flattened(x), positions.flatten(), k.shape[2:]
-    tiling = tilings.project_qkv(gpu_of(x), len(x), len(weight))
-    if tiling and interleaved and dim % 2 == 0 and k.stride(-1) == v.stride(-1) == 1:
+    is_fused = tilings.are_few(len(x), x.itemsize) and interleaved and dim % 2 == 0
+    if is_fused and k.stride(-1) == v.stride(-1) == 1:
         launch_gemm(
             "qkv",
             "project_qkv",
@@ -95,7 +95,7 @@ def _project(
             K=k,
             V=v,
             eps=eps,
-            **tiling,
+            tilings=tilings.few_rows(gpu_of(x), len(weight), x.shape[-1]),
         )
         return q
     heads = linear(x if gain is None else rms_norm(x, gain, eps), weight, bias).view(

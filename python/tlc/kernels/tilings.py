@@ -1,4 +1,4 @@
-"""Every tile size of the library.
+"""Every tile size of the library: those that follow from rules, and the cost model's candidates.
 
 A tile depends on a length only through a choice of at most three, so that lengths share their code.
 A number of splits is a run-time value, and may depend on anything. A number of stages is a ceiling,
@@ -11,9 +11,10 @@ from tlc.machine import Gpu
 
 Tiling = dict[str, int]
 
-FEW_ROWS = 16  # The rows of one tensor-core instruction.
-# Under this, two blocks fit one of Hopper's SMs, so a launch can start during the one before it.
-HALF_AN_SM_BYTES = 99 * 1024
+MMA_ROWS = 16  # The rows of one tensor-core instruction.
+FEW_ROWS = (8, 16, 32)
+# The weights that an SM has on their way. With fewer, DRAM idles; with more, other loads wait.
+STREAMING_BYTES = 96 * 1024
 
 ROPE: Tiling = {"block_H": 16, "threads": 128}
 EMBEDDING: Tiling = {"block": 1024, "threads": 128}
@@ -43,49 +44,68 @@ def _blocks(tiling: Tiling, rows: int, columns: int) -> int:
     return math.ceil(rows / tiling["block_M"]) * math.ceil(columns / tiling["block_N"])
 
 
-def _even_width(gpu: Gpu, columns: int, widest: int) -> int:
+def _even_width(gpu: Gpu, columns: int) -> int:
     """The width of tile that gives each SM the same number of tiles, as nearly as can be."""
+    narrowest, widest = 32, 112
     tiles = gpu.sm_count * math.ceil(columns / (gpu.sm_count * widest))
-    step = 8 if columns <= 64 * tiles else 16  # A warp's columns.
-    return step * math.ceil(columns / (tiles * step))
+    return max(MMA_ROWS * math.ceil(columns / (tiles * MMA_ROWS)), narrowest)
 
 
-def _streaming(gpu: Gpu, rows: int, columns: int, matrices: int = 1) -> Tiling:
-    """For few rows, where the time goes on reading the weights.
+def are_few(rows: int, element_bytes: int) -> bool:
+    return 0 < rows <= FEW_ROWS[-1] and element_bytes == 2
 
-    All SMs read equal shares of them, in runs as long as leave room for three stages.
+
+def is_in_halves(gpu: Gpu, columns: int, depth: int) -> bool:
+    """Whether a tile is half as wide as wgmma's, and half a row is a multiple of 16 bytes."""
+    return _has_wgmma(gpu) and _even_width(gpu, columns) == 32 and depth % 16 == 0
+
+
+def few_rows(
+    gpu: Gpu, columns: int, depth: int, matrices: int = 1, in_halves: bool = False
+) -> tuple[Tiling, ...]:
+    """All SMs read equal shares of the weights, in runs as long as leave room for three stages.
+
+    A block takes over half an SM. Otherwise, blocks that start early would often share one SM and
+    leave another idle.
     """
-    width = max(_even_width(gpu, columns, 112 // matrices), 32)
-    column_bytes = 2 * (rows + matrices * width)
-    depth = 256 if 3 * 256 * column_bytes <= HALF_AN_SM_BYTES else 128
-    warps = 4 if rows > FEW_ROWS else width // (8 if width <= 64 else 16)
-    return _gemm(rows, width, depth, HALF_AN_SM_BYTES // (depth * column_bytes), 32 * warps)
+    width, parts = _even_width(gpu, columns), 2 if in_halves else 1
+    weight_rows, run = parts * matrices * width, 256
+    while 3 * 2 * run * (weight_rows + parts * FEW_ROWS[-1]) > gpu.shared_bytes:
+        run //= 2
+
+    def tiling(rows: int) -> Tiling:
+        to_stream = math.ceil(STREAMING_BYTES / (2 * run * weight_rows))
+        to_fill = gpu.shared_bytes // 2 // (2 * run * (weight_rows + parts * rows)) + 1
+        stages = min(max(to_stream, to_fill), math.ceil(depth / (parts * run)))
+        return _gemm(rows, width, run, stages, 32 * parts * width // MMA_ROWS)
+
+    return tuple(map(tiling, FEW_ROWS))
 
 
-def _large(gpu: Gpu, matrices: int = 1) -> Tiling:
-    if _has_wgmma(gpu):
-        return _gemm(128, 256 // matrices, 64, 4, 256)
-    return _gemm(128, 128 // matrices, 64, 3, 256)
+def _large(gpu: Gpu) -> Tiling:
+    return _gemm(128, 256, 64, 4, 256) if _has_wgmma(gpu) else _gemm(128, 128, 64, 3, 256)
 
 
 def _middling(gpu: Gpu) -> Tiling:
     return _gemm(64, 128, 128 if _has_wgmma(gpu) else 64, 4, 128)
 
 
-def is_large(gpu: Gpu, rows: int, columns: int, matrices: int = 1) -> bool:
-    """Whether the largest tiles, which are about twice as efficient, would fill half the SMs."""
-    return rows > 64 and 2 * _blocks(_large(gpu, matrices), rows, columns) >= gpu.sm_count - 4
+FLOAT32 = _gemm(32, 64, 16, 2, 128)
 
 
-_FLOAT32 = _gemm(32, 64, 16, 2, 128)
+def linear_candidates(gpu: Gpu, is_gated: bool) -> tuple[list[Tiling], list[Tiling]]:
+    """The small tiles and the large ones. A gated block has two tiles of weights."""
+    matrices = 2 if is_gated else 1
+    if not _has_wgmma(gpu):
+        return [_gemm(64, 128 // matrices, 64, 4, 128)], [_gemm(128, 128 // matrices, 64, 3, 256)]
 
+    def tilings(rows: int, widths: tuple[int, ...], depth: int) -> list[Tiling]:
+        stages = [200 * 1024 // (2 * depth * (rows + matrices * width)) for width in widths]
+        return [_gemm(rows, n, depth, min(most, 6), 2 * rows) for n, most in zip(widths, stages)]
 
-def linear(gpu: Gpu, rows: int, columns: int, element_bytes: int) -> Tiling:
-    if element_bytes == 4:
-        return _FLOAT32
-    if rows <= FEW_ROWS:
-        return _streaming(gpu, FEW_ROWS, columns)
-    return _large(gpu) if is_large(gpu, rows, columns) else _middling(gpu)
+    if is_gated:
+        return tilings(64, (112, 80), 64), tilings(128, (128, 112, 96), 64)
+    return tilings(64, (128, 64), 128), tilings(128, (256, 224, 192, 160, 128), 64)
 
 
 def linear_splits(gpu: Gpu, tiling: Tiling, rows: int, columns: int, depth: int) -> int | None:
@@ -98,29 +118,11 @@ def _splits(room: int, tiling: Tiling, rows: int, columns: int, depth: int) -> i
     return max(min(room // _blocks(tiling, rows, columns), depth // least_depth), 1)
 
 
-def gated_linear(gpu: Gpu, rows: int, columns: int, element_bytes: int) -> Tiling:
-    """A block has two tiles of weights, and two of sums."""
-    if element_bytes == 4:
-        return _FLOAT32
-    if rows <= FEW_ROWS:
-        return _streaming(gpu, FEW_ROWS, columns, matrices=2)
-    if is_large(gpu, rows, columns, matrices=2):
-        return _large(gpu, matrices=2)
-    return _gemm(64, _even_width(gpu, columns, 112) if _has_wgmma(gpu) else 64, 64, 5, 128)
-
-
-def project_qkv(gpu: Gpu, rows: int, columns: int) -> Tiling | None:
-    """None if the rows are too many for the one kernel that does it all."""
-    if rows > 2 * FEW_ROWS:
-        return None
-    return _streaming(gpu, FEW_ROWS if rows <= FEW_ROWS else 2 * FEW_ROWS, columns)
-
-
 def quantized_linear(rows: int, group: int) -> Tiling:
     """A step along K stays within one group of weights."""
     depth = math.gcd(group, 128)
     if rows <= 64:
-        return _gemm(FEW_ROWS if rows <= FEW_ROWS else 64, 64, depth, 6, 128)
+        return _gemm(MMA_ROWS if rows <= MMA_ROWS else 64, 64, depth, 6, 128)
     return _gemm(128, 128, depth, 4, 256)
 
 
@@ -131,9 +133,9 @@ def quantized_splits(gpu: Gpu, tiling: Tiling, rows: int, columns: int, depth: i
 
 def grouped_linear(gpu: Gpu, rows_per_expert: float, element_bytes: int) -> Tiling:
     if element_bytes == 4:
-        return _FLOAT32
-    if rows_per_expert <= FEW_ROWS / 2:
-        return _gemm(FEW_ROWS, 64, 128, 4, 128)
+        return FLOAT32
+    if rows_per_expert <= MMA_ROWS / 2:
+        return _gemm(MMA_ROWS, 64, 128, 4, 128)
     return _middling(gpu) if rows_per_expert <= 64 else _large(gpu)
 
 
@@ -164,5 +166,5 @@ def decode(dim: int) -> Tiling:
 
 def decode_splits(gpu: Gpu, heads: int, tokens: int) -> int:
     """How many blocks share the tokens of each of a batch's heads. Two blocks fit an SM."""
-    least_tokens = 128
+    least_tokens = 64
     return max(min(2 * gpu.sm_count // heads, tokens // least_tokens), 1)

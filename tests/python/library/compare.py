@@ -83,12 +83,12 @@ def compiles_at_most(limit):
     compile_source = tlc.source.FileSource.compile
 
     def counting(source, *arguments, **options):
-        counts[source.path, source.kernel] += 1
+        counts[source.path, source.kernel] += options.get("emit") != tlc.source.Emit.ESTIMATE
         return compile_source(source, *arguments, **options)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tlc.source.FileSource, "compile", counting)
-        yield
+        yield counts
     assert 0 < max(counts.values()) <= limit, counts
 
 

@@ -10,6 +10,7 @@ from .compare import (
     compiles_at_most,
     kernels,
     refuses,
+    tlc,
     torch,
 )
 
@@ -58,19 +59,41 @@ def test_gated(target, activation, dtype, rows):
     compare(*gated(activation), x[:0], weights[::2], weights[1::2])
 
 
+@pytest.mark.parametrize("rows", [1, 8, 9, 16, 17, 32])
+def test_few_rows(target, rows):
+    """Hopper reads the dense weight in halves, whose steps along K are ragged."""
+    x, weight = torch.randn(rows, 312).half()[:, 8:], torch.randn(40, 608).half() / 8
+    for view in (weight[:, :304], weight[:, :304].contiguous()):
+        arguments = x, view, torch.randn(40), torch.randn(rows, 40).half()
+        compare(with_residual, plus_residual, *arguments, gradients=False)
+
+
 def test_k_split_among_blocks(target):
-    x, weight = torch.randn(20, 2600).half(), torch.randn(24, 2600).half() / 8
-    arguments = x, weight, torch.randn(24), torch.randn(20, 24).half()
+    x, weight = torch.randn(40, 2600).half(), torch.randn(24, 2600).half() / 8
+    arguments = x, weight, torch.randn(24), torch.randn(40, 24).half()
     compare(with_residual, plus_residual, *arguments, gradients=False)
 
 
-def test_the_largest_tiles(target, monkeypatch):
-    monkeypatch.setattr(kernels.tilings, "is_large", lambda *_, **__: True)
-    x, weight = torch.randn(131, 72).bfloat16(), torch.randn(2, 264, 72).bfloat16() / 4
-    compare(
-        with_residual, plus_residual, x, weight[0], weight[1, :, 0], weight[1, :, :1].T + x[:, :1]
-    )
-    compare_with_pytorchs_error(normed, normed_definition, x, x[0], *weight, gradients=False)
+@pytest.mark.parametrize("is_gated", [False, True])
+@pytest.mark.parametrize("is_large", [False, True])
+def test_each_tiling_that_the_model_may_choose(target, monkeypatch, is_gated, is_large):
+    x, weights = torch.randn(131, 72).bfloat16(), torch.randn(2, 264, 72).bfloat16() / 4
+    residual, gpu = torch.randn(131, 264).bfloat16(), kernels.launching.gpu_of(x)
+    for tiling in kernels.tilings.linear_candidates(gpu, is_gated)[is_large]:
+        monkeypatch.setattr(kernels.linears, "tiling_for", lambda *_, chosen=tiling: chosen)
+        if is_gated:
+            compare(*gated("silu"), x, *weights, gradients=False)
+        else:
+            compare(with_residual, plus_residual, x, weights[0], weights[1, :, 0], residual)
+
+
+def test_the_model_fills_the_machine():
+    """On 132 SMs, 2,048 rows of 3,584 columns are two waves of tiles that are 224 wide."""
+    with tlc.simulate("sm_90a"):
+        gpu = kernels.launching.simulated_gpu()
+        layer = kernels.modelled.Layer(gpu, torch.device("cpu"), 2, 3584, 3584)
+        small, large = (kernels.modelled.tiling_for(layer, rows) for rows in (40, 2048))
+    assert (small["block_M"], large["block_M"], large["block_N"]) == (64, 128, 224)
 
 
 def normed(x, gain, gate, up):
@@ -81,7 +104,7 @@ def normed_definition(x, gain, gate, up):
     return gated("silu")[1](F.rms_norm(x, gain.shape, gain, 0.5), gate, up)
 
 
-@pytest.mark.parametrize("rows", [3, 40])
+@pytest.mark.parametrize("rows", [3, 12, 30, 40])
 def test_gated_after_a_norm(target, rows):
     x, weights = torch.randn(rows, 264).bfloat16(), torch.randn(2, 40, 264).bfloat16() / 16
     compare_with_pytorchs_error(normed, normed_definition, x * 3, x[0], *weights, gradients=False)
@@ -126,10 +149,11 @@ def test_compiled_under_autocast(one_target, device):
 
 def test_lengths_share_three_kernels(one_target):
     weight = torch.randn(24, 40).half()
-    with compiles_at_most(3):
+    with compiles_at_most(3) as counts:
         for length in [*range(1, 100), 9000]:
             x = torch.randn(length, 40).half()
             compare(kernels.linear, F.linear, x, weight, gradients=False)
+    assert counts.total() <= 3
 
 
 def test_wrong_arguments():

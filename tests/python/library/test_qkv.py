@@ -40,7 +40,7 @@ def check(x, dim, pairs, function=kernels.project_qkv, interleaved=True, has_nor
         assert_near(cache.flatten(0, 1), expected, dtype)
 
 
-@pytest.mark.parametrize("tokens", [3, 29, 40, 0])
+@pytest.mark.parametrize("tokens", [3, 12, 29, 40, 0])
 def test_tokens(target, tokens):
     check(torch.randn(tokens, 272).bfloat16()[:, 8:], 16, 8)
 

@@ -1,7 +1,7 @@
 # Linear layers, whose weights W[N, K] have a row for each output, and their gradients.
 import tilelang
 import tilelang.language as T
-from products import add_parts, multiply_add, products, share_of
+from products import add_parts, multiply_add, share_of
 
 
 # Y = X @ W^T + Bias + Residual. The `backward` product, X @ W, gives the gradient of a layer's input.
@@ -81,13 +81,12 @@ def opening(x, activation, dtype):
 # Y = activation(X @ Gate^T) * (X @ Up^T). Given dY in place of Y, it computes both products again,
 # so that the forward pass need not store them, and gives their gradients.
 @tilelang.jit
-def gated(X, Gain, Gate, Up, Y, dY, dGated, dRaised, eps: T.float32, activation, block_M, block_N,
-          block_K, num_stages, threads, dtypes):
+def gated(X, Gate, Up, Y, dY, dGated, dRaised, activation, block_M, block_N, block_K, num_stages,
+          threads, dtypes):
     N, K = T.const("N, K")
     M, x_stride, gate_stride, up_stride = T.dynamic("M, x_stride, gate_stride, up_stride")
     dtype = dtypes["X"]
     X: T.StridedTensor((M, K), (x_stride, 1), dtype)
-    Gain: T.Tensor((K,), dtype)
     Gate: T.StridedTensor((N, K), (gate_stride, 1), dtype)
     Up: T.StridedTensor((N, K), (up_stride, 1), dtype)
     Y: T.Tensor((M, N), dtype)
@@ -97,8 +96,17 @@ def gated(X, Gain, Gate, Up, Y, dY, dGated, dRaised, eps: T.float32, activation,
 
     with T.Kernel(T.ceildiv(M, block_M), T.ceildiv(N, block_N), threads=threads) as (bx, by):
         row, column = bx * block_M, by * block_N
-        gated, raised = products(X, Gain if "Gain" in dtypes else None, eps, [Gate, Up], row, column,
-                                 block_M, block_N, block_K, num_stages)
+        x = T.alloc_shared((block_M, block_K), dtype)
+        gate, up = [T.alloc_shared((block_N, block_K), dtype) for _ in range(2)]
+        gated, raised = [T.alloc_fragment((block_M, block_N), T.float32) for _ in range(2)]
+        T.clear(gated)
+        T.clear(raised)
+        for step in T.Pipelined(T.ceildiv(K, block_K), num_stages=num_stages):
+            T.copy(X[row, step * block_K], x)
+            T.copy(Gate[column, step * block_K], gate)
+            T.copy(Up[column, step * block_K], up)
+            multiply_add(x, gate, gated, transpose_B=True)
+            multiply_add(x, up, raised, transpose_B=True)
         for i, j in T.Parallel(block_M, block_N):
             f, slope = opening(gated[i, j], activation, dtype)
             if "Y" in dtypes:

@@ -18,7 +18,7 @@ MERGED_AT_ONCE = 32
 # counted from the token `start`. Row i sees token t if sees(i, t).
 @T.macro
 def attend(q, K, V, Table, item, kv_head, start, length, first, last, sees, scale, boxed, block_N,
-           num_stages):
+           num_stages, eviction_policy=None):
     (rows, width), page_size = q.shape, K.shape[1]
     k, v = [T.alloc_shared((block_N, width), q.dtype) for _ in range(2)]
     scores = T.alloc_fragment((rows, block_N), T.float32)
@@ -28,7 +28,8 @@ def attend(q, K, V, Table, item, kv_head, start, length, first, last, sees, scal
     def load(Cache, tile, key, moved):
         if boxed:
             page, slot = T.int32(Table[item, key // page_size, 0]), key % page_size - moved
-            T.copy(Cache[page, slot : slot + block_N, kv_head, 0:width], tile)
+            T.copy(Cache[page, slot : slot + block_N, kv_head, 0:width], tile,
+                   eviction_policy=eviction_policy)
         else:
             for i, j in T.Parallel(block_N, width):
                 page, slot = Table[item, (key + i) // page_size, 0], (key + i) % page_size
@@ -93,7 +94,8 @@ def decode(Q, K, V, Table, Lengths, O, Peaks, Totals, Sums, reach: T.int32, scal
         q = T.alloc_shared((block_H, width), dtype)
         T.copy(Q[item, kv_head, row, 0], q)
         peak, total, sums = attend(q, K, V, Table, item, kv_head, start, length, first, last,
-                                   lambda i, token: True, scale, boxed, block_N, num_stages)
+                                   lambda i, token: True, scale, boxed, block_N, num_stages,
+                                   "evict_first")
         if splits == 1:
             for i, j in T.Parallel(block_H, width):
                 O[item, kv_head, row + i, j] = 0 if total[i] == 0 else sums[i, j] / total[i]

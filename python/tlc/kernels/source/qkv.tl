@@ -2,16 +2,15 @@
 # rotation of queries and keys, and the append of keys and values to their caches.
 #
 # The rows of W are the heads of Q, then of K, then of V. A rotated pair is two neighbouring columns
-# of the product, which tensor cores leave in one thread.
+# of the product, so one block has both.
 import tilelang
 import tilelang.language as T
 from attention import strided
-from products import products
+from few_rows import blocks_of, products
 
 
 @tilelang.jit
-def project_qkv(X, Gain, W, Bias, Cos, Sin, Positions, Slots, Q, K, V, eps: T.float32, block_M,
-                block_N, block_K, num_stages, threads, dtypes):
+def project_qkv(X, Gain, W, Bias, Cos, Sin, Positions, Slots, Q, K, V, eps: T.float32, tilings, dtypes):
     N, features, heads, kv_heads = T.const("N, features, heads, kv_heads")
     dim, half, page_size = T.const("dim, half, page_size")
     M, angles, pages, x_stride, w_stride = T.dynamic("M, angles, pages, x_stride, w_stride")
@@ -28,34 +27,38 @@ def project_qkv(X, Gain, W, Bias, Cos, Sin, Positions, Slots, Q, K, V, eps: T.fl
     K: strided("K", (pages, page_size, kv_heads, dim), dtypes)
     V: strided("V", (pages, page_size, kv_heads, dim), dtypes)
 
-    with T.Kernel(T.ceildiv(M, block_M), T.ceildiv(N, block_N), threads=threads) as (bx, by):
-        row, column = bx * block_M, by * block_N
-        # What the epilogue needs is loaded while the first tiles are on their way.
-        cos, sin = [T.alloc_fragment((block_M, block_N // 2), T.float32) for _ in range(2)]
-        slots = T.alloc_fragment((block_M,), dtypes["Slots"])
-        for i, pair in T.Parallel(block_M, block_N // 2):
-            angle = Positions[row + i, 0], (column // 2 + pair) % (dim // 2)
-            cos[i, pair], sin[i, pair] = Cos[angle], Sin[angle]
-        for i in T.Parallel(block_M):
-            slots[i] = Slots[row + i, 0] if row + i < M else -1
-            assert 0 <= Positions[row + i, 0] < angles, \
-                "project_qkv: positions has an entry that is no row of cos and sin"
-            assert slots[i] < pages * page_size, "project_qkv: slots has an entry past the cache's end"
+    @T.macro
+    def store_pair(token, n, x, y, position, slot):
+        head, j = n // dim, n % dim
+        cos, sin = Cos[position, j // 2], Sin[position, j // 2]
+        turned = x * cos - y * sin, y * cos + x * sin
+        turned = [T.Select(j < 2 * half, new, old) for new, old in zip(turned, (x, y))]
+        page, entry = slot // page_size, slot % page_size  # A negative page is outside.
+        if head < heads:
+            Q[token, head, j], Q[token, head, j + 1] = turned
+        elif head < heads + kv_heads:
+            K[page, entry, head - heads, j], K[page, entry, head - heads, j + 1] = turned
+        else:
+            v_head = head - heads - kv_heads
+            V[page, entry, v_head, j], V[page, entry, v_head, j + 1] = x, y
 
-        sums, = products(X, Gain if "Gain" in dtypes else None, eps, [W], row, column, block_M,
-                         block_N, block_K, num_stages)
+    for tiling in tilings:
+        block_M, block_N = tiling["block_M"], tiling["block_N"]
+        with T.Kernel(blocks_of(tiling, tilings, M, N), threads=tiling["threads"]) as bx:
+            # These are not used until the end, since they may queue for microseconds behind the weights.
+            positions = T.alloc_fragment((block_M,), dtypes["Positions"])
+            slots = T.alloc_fragment((block_M,), dtypes["Slots"])
+            for i in T.Parallel(block_M):
+                positions[i], slots[i] = Positions[i, 0], Slots[i, 0]
 
-        for i, pair in T.Parallel(block_M, block_N // 2):
-            n = column + 2 * pair
-            head, j = n // dim, n % dim
-            x, y = [sums[i, 2 * pair + e] + (Bias[n + e] if "Bias" in dtypes else 0) for e in (0, 1)]
-            turned = x * cos[i, pair] - y * sin[i, pair], y * cos[i, pair] + x * sin[i, pair]
-            turned = [T.Select(j < 2 * half, new, old) for new, old in zip(turned, (x, y))]
-            page, slot = slots[i] // page_size, slots[i] % page_size  # A negative page is outside.
-            if head < heads:
-                Q[row + i, head, j], Q[row + i, head, j + 1] = turned
-            elif head < heads + kv_heads:
-                K[page, slot, head - heads, j], K[page, slot, head - heads, j + 1] = turned
-            else:
-                v_head = head - heads - kv_heads
-                V[page, slot, v_head, j], V[page, slot, v_head, j + 1] = x, y
+            product, = products(X, Gain if "Gain" in dtypes else None, eps, [W], bx * block_N, **tiling)
+
+            for i in T.Parallel(block_M):
+                assert 0 <= positions[i] < angles, \
+                    "project_qkv: positions has an entry that is no row of cos and sin"
+                assert slots[i] < pages * page_size, \
+                    "project_qkv: slots has an entry past the cache's end"
+            for i, pair in T.Parallel(block_M, block_N // 2):
+                n = bx * block_N + 2 * pair
+                x, y = [product(i, 2 * pair + e) + (Bias[n + e] if "Bias" in dtypes else 0) for e in (0, 1)]
+                store_pair(i, n, x, y, positions[i], slots[i] if i < M else -1)
