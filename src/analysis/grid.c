@@ -61,9 +61,21 @@ bool shares_loads_along(Op *kernel, int axis) {
     return false;
 }
 
+// Whether the load or copy reads rows of a tensor at a place that the axis moves along them.
+static bool reads_along(const Op *op, const Op *axis) {
+    const Op *place = op->kind == OP_COPY ? op->args[0] : op;
+    if ((op->kind != OP_LOAD && op->kind != OP_COPY) || place->buffer->scope != SCOPE_GLOBAL ||
+        place->buffer->rank == 0)
+        return false;
+    int last = place->buffer->rank - 1;
+    return depends_on(op->kind == OP_COPY ? tile_start(place, last) : op->args[last], axis);
+}
+
 bool stores_follow(Op *kernel, int axis) {
     bool has_any = false;
     FOR_EACH_NESTED (op, kernel) {
+        if (reads_along(op, kernel->regions[0]->vars[axis]))
+            return false;
         if (op->kind != OP_STORE || op->buffer->scope != SCOPE_GLOBAL || op->buffer->rank == 0)
             continue;
         int last = op->buffer->rank - 1;

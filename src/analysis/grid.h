@@ -22,5 +22,6 @@ WorkTrend work_trend(Op *kernel);
 bool shares_loads_along(Op *kernel, int axis);
 
 // Whether the blocks along that axis, and along no other, store next to one another in memory. The
-// kernel must have such a store to a tensor, and no store of another kind.
+// kernel must have such a store to a tensor, and no store of another kind. False also if those
+// blocks load next to one another, since they then transpose nothing.
 bool stores_follow(Op *kernel, int axis);

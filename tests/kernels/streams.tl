@@ -92,3 +92,14 @@ def mixed(P, V, R, flip=False):
             sums[i, j] += R[bx * 64 + i, j]
         T.copy(sums, Y[bx * 64, 0])
     return Y
+
+
+@tilelang.jit
+def copy_by_columns(X):
+    M, N = T.const("M, N")
+    X: T.Tensor((M, N), T.int16)
+    Y = T.empty((M, N), T.int16)
+    with T.Kernel(T.ceildiv(M, 32), T.ceildiv(N, 32), threads=64) as (bx, by):
+        for i, j in T.Parallel(32, 32):
+            Y[bx * 32 + i, by * 32 + j] = X[bx * 32 + i, by * 32 + j]
+    return Y

@@ -71,6 +71,12 @@ def test_a_transpose_runs_in_the_order_of_its_stores(check, rng):
     check(SOURCE, "transpose", {"X": x}, {"Y": x.T})
 
 
+def test_blocks_that_transpose_nothing_keep_their_order():
+    plan = tlc(SOURCE, "-k", "copy_by_columns", "--emit", "plan", "-D", "M=3200", "-D", "N=2560")
+    assert "one for each tile" in plan
+    assert "strips" not in plan
+
+
 def test_masked_quotients_take_the_short_way():
     assert "fma.rn.f32" in ptx("shares", M=64)
 
