@@ -235,19 +235,14 @@ static void move_operands_to_shared(const Unit *unit, const Accesses *all) {
 
 // Up to 256 threads, each has all the registers that it can name, so more threads hold more.
 static void add_threads_against_spills(const Unit *unit) {
-    bool *is_counted = NEW_ARRAY(unit->scratch, bool, unit->program->buffers.count);
-    int64_t words = 0, *threads = &unit->kernel->attr[KERNEL_THREADS], before = *threads;
+    int64_t words = accumulator_words(unit);
+    int64_t *threads = &unit->kernel->attr[KERNEL_THREADS], before = *threads;
     FOR_EACH_NESTED (op, unit->kernel) {
         bool is_per_thread = op->kind == OP_ATOMIC || op->kind == OP_PRINT ||
                              (op->kind == OP_ALLOC && op->buffer->scope == SCOPE_LOCAL);
         if (op->kind == OP_THREAD_ID || op->kind == OP_THREADS || op_kind_crosses_lanes(op->kind) ||
             is_authors_signal(op) || (is_per_thread && !ir_enclosing(op, OP_PARALLEL)))
             return;
-        const Buffer *c = op->kind == OP_GEMM ? buffer_root(op->args[GEMM_C]->buffer) : NULL;
-        if (c && !is_counted[c->id]) {
-            words += buffer_bytes(c) / 4;
-            is_counted[c->id] = true;
-        }
     }
     while (words > MAX_ACCUMULATOR_REGISTERS * *threads &&
            2 * *threads <= THREADS_WITH_ALL_REGISTERS)
