@@ -1043,7 +1043,8 @@ def grid(*extents: _Scalar) -> _Loop:
 def Pipelined(start: _Scalar, stop: _Scalar = ..., num_stages: _Int = 0, **hints: object) -> _Loop:
     """`T.Pipelined(start, stop=, num_stages=0)`: Gives the results of `T.serial`, with the
     copies of up to `num_stages` iterations in flight. A long loop without gemms, on a grid
-    smaller than the GPU, may get four.
+    smaller than the GPU, may get four. A long loop of gemms that its loads hold up may get more
+    too.
 
     See docs/language.md, under Control flow.
     """

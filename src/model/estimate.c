@@ -39,8 +39,7 @@ double tensor_op_weight(const Card *card, int bits) {
 }
 
 double unit_clocks(const Card *card, const Work *work, Cost unit) {
-    double tensor_ops_per_clock =
-        card->tensor_tera_ops * TENSOR_EFFICIENCY * 1e3 / card->clock_ghz / card->sms;
+    double tensor_ops_per_clock = card->tensor_tera_ops * 1e3 / card->clock_ghz / card->sms;
     const double clocks[SM_UNIT_COUNT] = {
         [COST_TENSOR_CORES] = work->tensor_ops / tensor_ops_per_clock,
         [COST_SHARED_MEMORY] = work->wavefronts,
@@ -55,6 +54,10 @@ double busiest_unit_clocks(const Card *card, const Work *work) {
     for (Cost unit = 0; unit < SM_UNIT_COUNT; unit++)
         most = fmax(most, unit_clocks(card, work, unit));
     return most;
+}
+
+double contended_load_clocks(double bytes) {
+    return bytes / CONTENDED_LOAD_BYTES;
 }
 
 double overlap(double a, double b, double sharpness) {
@@ -95,6 +98,8 @@ static double busiest_sm_clocks(const Card *card, const Grid *grid) {
     const Share *mean = &grid->mean;
     double busy = busiest_unit_clocks(card, &mean->work), full_waves = waves_of(card, grid) - 1;
     double last_wave = busiest_sm_tiles(card, grid) - full_waves * grid->resident;
+    if (grid->is_persistent && grid->resident > 1 && grid->tiles > 1)
+        last_wave += CROWDING_BLOCKS;
     double even = full_waves * shared_clocks(grid->resident, busy, mean->clocks) +
                   shared_clocks(last_wave, busy, mean->clocks);
     return fmax(even + (grid->busiest.clocks - mean->clocks) / 2, grid->busiest.clocks);
@@ -113,6 +118,10 @@ Estimate estimate_of(const Card *card, const Grid *grid) {
     Work work = busiest_sm_work(card, grid);
     for (Cost unit = 0; unit < SM_UNIT_COUNT; unit++)
         costs[unit] = unit_clocks(card, &work, unit) * clock_seconds;
+    double in_cache =
+        contended_load_clocks(grid->mean.work.loaded_bytes * grid->tiles / card->sms) *
+        clock_seconds;
+    costs[COST_L2] = fmax(costs[COST_L2], in_cache);
     costs[COST_DRAM] = grid->dram_bytes / (card->dram_gb_per_second * 1e9 * DRAM_EFFICIENCY);
     costs[COST_ATOMICS] = grid->atomics_in_a_row * ATOMIC_CLOCKS * clock_seconds;
     costs[COST_LATENCY] =
@@ -126,6 +135,7 @@ Estimate estimate_of(const Card *card, const Grid *grid) {
     double on_sms =
         (busiest_sm_clocks(card, grid) + POWER_SLOWDOWN * mean_tensor_clocks) * clock_seconds;
     double in_memory = overlap(costs[COST_DRAM], costs[COST_ATOMICS], MEMORY_OVERLAP);
+    in_memory = fmax(in_memory, in_cache);
     estimate.seconds = LAUNCH_SECONDS + overlap(on_sms, in_memory, MEMORY_OVERLAP);
     return estimate;
 }

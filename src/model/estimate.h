@@ -44,6 +44,8 @@ double tensor_op_weight(const Card *card, int bits);
 // The clocks for which the work holds one unit of an SM, and the most that it holds any.
 double unit_clocks(const Card *card, const Work *work, Cost unit);
 double busiest_unit_clocks(const Card *card, const Work *work);
+// The clocks in which each SM loads so many bytes from the L2 cache, when all of them do.
+double contended_load_clocks(double bytes);
 
 // The larger of two times that overlap, and more where they are alike: see SM_OVERLAP.
 double overlap(double a, double b, double sharpness);
@@ -66,6 +68,7 @@ typedef struct Share {
 typedef struct Grid {
     double tiles;
     int resident; // How many an SM runs at once.
+    bool is_persistent;
     Share mean, busiest;
     double dram_bytes;
     double atomics_in_a_row; // The most that go to one element of a tensor.

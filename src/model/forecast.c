@@ -67,7 +67,7 @@ static bool has_skewed_loop(Op *kernel) {
 
 static KernelForecast forecast_kernel(Survey *survey, const PlanFacts *plan) {
     Op *kernel = survey->unit->kernel;
-    Grid grid = {.tiles = 1};
+    Grid grid = {.tiles = 1, .is_persistent = kernel->attr[KERNEL_DEAL] != DEAL_NONE};
     double extents[GRID_AXES];
     for (int axis = 0; axis < GRID_AXES; axis++)
         grid.tiles *= extents[axis] =

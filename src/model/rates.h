@@ -1,8 +1,8 @@
 // Every constant of the cost model, with its unit and what it rests on.
 //
 // All are from Hopper. Other cards are modelled with the same clocks, at their own nominal rates. A
-// constant that is *fitted* was set, together with the others, to match 103 timings from an H200
-// and an H100, and then rounded: see docs/tuning.md. Those have not been measured one by one.
+// constant that is *fitted* was set, together with the others, to match timings from an H200 and an
+// H100, and then rounded: see docs/tuning.md. Those have not been measured one by one.
 #pragma once
 
 // The card.
@@ -20,21 +20,23 @@ static const double L2_USABLE_SHARE = 0.5;
 // counters take 113 us on an H200.
 static const double ATOMIC_CLOCKS = 25;
 
-// The share of the tensor cores' nominal rate that one SM reaches, and the time that a card loses
-// to its power limit for each second that all its tensor cores work. Fitted: large GEMMs run at 650
-// to 700 of 989 TFLOP/s.
-static const double TENSOR_EFFICIENCY = 0.9, POWER_SLOWDOWN = 0.25;
+// The time that a card loses to its power limit for each second that all its tensor cores work.
+// Fitted: large GEMMs run at 650 to 700 of 989 TFLOP/s.
+static const double POWER_SLOWDOWN = 0.33;
 // What mma.sync reaches of wgmma's rate on Hopper. Fitted: a GEMM on it runs at 400 TFLOP/s.
 static const double MMA_SYNC_EFFICIENCY = 0.7;
 
 // An SM's rates.
 
-// Bytes that one SM moves from and to the L2 cache in a clock. One block of an H100 copies 16 KB in
-// 1050 clocks, which is one trip and these.
-static const double SM_LOAD_BYTES = 64, SM_STORE_BYTES = 32;
-// What a row costs beyond that, in its own bytes, if it straddles two cache lines. Fitted: the TMA
-// brings a row of 128 bytes every 2.6 ns to each SM of an H200, where seven rows of eight straddle.
-static const double STRADDLING_COST = 1.85;
+// Bytes that one SM moves from and to the L2 cache in a clock, and what it can load while all SMs
+// do. Fitted: with 80 SMs at work, the TMA brings each a row of 128 bytes in under 0.9 ns.
+static const double SM_LOAD_BYTES = 88, SM_STORE_BYTES = 32, CONTENDED_LOAD_BYTES = 52;
+// What a further request for the same 128 bytes costs, as a share of the first: one that comes of
+// narrow rows, and one that comes of a row that straddles two cache lines. Fitted.
+static const double REQUEST_COST = 0.6, STRADDLING_COST = 1.5;
+// Blocks by which the last wave is fuller on some SM, where several persistent blocks fit one. Each
+// takes its place as the kernel before frees one, so they do not spread evenly. Fitted.
+static const double CROWDING_BLOCKS = 0.45;
 // Clocks for which one warp's special function, such as ex2, holds an SM's 16 units for them.
 static const double SPECIAL_CLOCKS = 2;
 // Clocks between the instructions of a warp that has its scheduler to itself. Fitted.
@@ -46,26 +48,27 @@ static const double WARP_ISSUE_CLOCKS = 1.8;
 // one such trip and 14 instructions.
 static const double L2_TRIP_CLOCKS = 300;
 // For a load from DRAM, while other SMs keep it busy. Fitted.
-static const double DRAM_TRIP_CLOCKS = 1100;
+static const double DRAM_TRIP_CLOCKS = 950;
 // For the L1 cache, shared memory or a shuffle. Assumed.
 static const double NEAR_TRIP_CLOCKS = 30;
 // From the last step of a gemm to the first use of its sums. Fitted: attention takes 20% longer
 // with twice as many iterations of half the size.
-static const double GEMM_CLOCKS = 240;
+static const double GEMM_CLOCKS = 200;
 // At a barrier, at a ring's next stage, at the end of a parallel loop, and from one block of the
 // grid to the next. Fitted.
-static const double BARRIER_CLOCKS = 40, RING_CLOCKS = 40, STATEMENT_CLOCKS = 10;
-static const double BLOCK_CLOCKS = 320;
+static const double BARRIER_CLOCKS = 40, RING_CLOCKS = 35, STATEMENT_CLOCKS = 10;
+static const double BLOCK_CLOCKS = 160;
 
 // How well things overlap.
 
 // Two times that overlap take the p-norm of both. With p = 1 they add, and a large p leaves only
 // the longer. These are p for the warps and blocks of one SM, and for the SMs and DRAM. Fitted.
-static const double SM_OVERLAP = 1.45, MEMORY_OVERLAP = 3.5;
+static const double SM_OVERLAP = 1.25, MEMORY_OVERLAP = 3.5;
 // And for a loop and its rings. Assumed: a stage more than just enough still gains a little.
 static const double RING_OVERLAP = 12;
-// How much of the shorter is hidden, where a warp works on while its own gemm runs. Fitted.
-static const double SKEW_OVERLAP = 0.35;
+// How much of the shorter is hidden, where a warp works on while its own gemm runs, and where it
+// only waits for its next stage meanwhile. Fitted.
+static const double SKEW_OVERLAP = 0.35, FLIGHT_OVERLAP = 0.9;
 
 // What the IR leaves to later passes and to ptxas.
 
@@ -80,5 +83,5 @@ static const double BATCH_SLOTS = 32;
 // 32 registers short, ptxas writes 877 stores.
 static const double SPILL_REPEATS = 4;
 // A thread's registers beside its fragments: the fewest without spills, what ptxas usually takes,
-// and what it takes where a gemm runs an iteration late. From ptxas 13.0 on 42 kernels.
-static const double LEAST_SCALAR_REGISTERS = 16, SCALAR_REGISTERS = 28, SKEW_SCALAR_REGISTERS = 52;
+// and what it takes where a gemm runs an iteration late. From what ptxas 13.0 reports.
+static const double LEAST_SCALAR_REGISTERS = 16, SCALAR_REGISTERS = 28, SKEW_SCALAR_REGISTERS = 36;

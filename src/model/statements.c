@@ -13,7 +13,7 @@
 
 #include <math.h>
 
-enum { CACHED_TENSOR_BYTES = 64 << 10, SMALLEST_CP_ASYNC_BYTES = 4 };
+enum { CACHED_TENSOR_BYTES = 64 << 10 };
 
 static bool is_linear(const Op *op) {
     return dtype_is_integer(op->type) &&
@@ -249,9 +249,10 @@ static double tile_bytes(Survey *survey, const Op *tile) {
 
 // A pair of blocks shares the requests of a multicast, though each still takes in all the bytes.
 static double weight_of_requests(Survey *survey, const Op *copy, const Op *from) {
-    int64_t pitch = sample_value(&survey->sample, row_pitch(from->buffer));
-    double weight = straddling_weight(buffer_row_bytes(op_last_arg(copy)->buffer),
-                                      pitch * dtype_bytes(from->buffer->dtype));
+    const Op *between_rows = row_pitch(from->buffer);
+    int64_t pitch = between_rows ? sample_value(&survey->sample, between_rows) : 0;
+    double weight =
+        request_weight(op_last_arg(copy)->buffer, pitch * dtype_bytes(from->buffer->dtype));
     bool is_multicast = copy->kind == OP_COPY && copy->attr[COPY_MULTICAST];
     return is_multicast ? fmax(weight / PAIR_BLOCKS, 1) : weight;
 }

@@ -11,28 +11,50 @@ double gemm_clocks(const Card *card, const Gemm *gemm) {
     return unit_clocks(card, &work, COST_TENSOR_CORES);
 }
 
-double straddling_weight(int64_t row_bytes, int64_t pitch_bytes) {
-    int64_t request_bytes = min_i64(row_bytes, LINE_BYTES);
+// The TMA loads a swizzled tile a panel at a time.
+static int64_t request_bytes(const Buffer *tile) {
+    return min_i64(tile->swizzle_bytes ?: buffer_row_bytes(tile), LINE_BYTES);
+}
+
+// The share of the requests that straddle two lines.
+static double straddling_share(const Buffer *tile, int64_t pitch_bytes) {
     int64_t aligned_bytes = (int64_t)1 << trailing_zeros(pitch_bytes | LINE_BYTES);
-    if (aligned_bytes >= request_bytes)
-        return 1;
-    return 1 + STRADDLING_COST * (double)(request_bytes - aligned_bytes) / (double)request_bytes;
+    return (double)max_i64(request_bytes(tile) - aligned_bytes, 0) / LINE_BYTES;
+}
+
+double request_weight(const Buffer *tile, int64_t pitch_bytes) {
+    double requests_per_line = (double)LINE_BYTES / (double)request_bytes(tile);
+    return 1 + REQUEST_COST * (requests_per_line - 1) +
+           STRADDLING_COST * requests_per_line * straddling_share(tile, pitch_bytes);
 }
 
 const Op *row_pitch(const Buffer *tensor) {
-    const Op *stride = tensor->rank > 1 ? tensor->strides[tensor->rank - 2] : NULL;
-    return stride ? stride : tensor->shape[tensor->rank - 1];
+    if (tensor->rank < 2)
+        return NULL;
+    return tensor->strides[tensor->rank - 2] ?: tensor->shape[tensor->rank - 1];
 }
 
-double load_clocks(const Card *card, double bytes) {
-    return unit_clocks(card, &(Work){.loaded_bytes = bytes}, COST_L2);
-}
-
-double copy_clocks(const Card *card, const Op *copy) {
-    const Buffer *tensor = copy->args[0]->buffer, *tile = copy->args[1]->buffer;
+static int64_t pitch_bytes_of(const Op *copy) {
+    const Buffer *tensor = copy->args[0]->buffer;
     const Op *pitch = row_pitch(tensor);
-    int64_t pitch_bytes =
-        pitch->kind == OP_CONST ? pitch->constant.i * dtype_bytes(tensor->dtype) : LINE_BYTES;
-    return load_clocks(card, (double)buffer_bytes(tile) *
-                                 straddling_weight(buffer_row_bytes(tile), pitch_bytes));
+    return pitch && pitch->kind == OP_CONST ? pitch->constant.i * dtype_bytes(tensor->dtype)
+                                            : LINE_BYTES;
+}
+
+bool copy_straddles_lines(const Op *copy) {
+    return straddling_share(copy->args[1]->buffer, pitch_bytes_of(copy)) > 0;
+}
+
+double copy_clocks(const Op *copy) {
+    const Buffer *tile = copy->args[1]->buffer;
+    return contended_load_clocks((double)buffer_bytes(tile) *
+                                 request_weight(tile, pitch_bytes_of(copy)));
+}
+
+double block_overhead_clocks(double stored_bytes) {
+    return BLOCK_CLOCKS + DRAM_TRIP_CLOCKS + stored_bytes / SM_STORE_BYTES;
+}
+
+double launch_clocks(const Card *card) {
+    return LAUNCH_SECONDS * card->clock_ghz * 1e9;
 }

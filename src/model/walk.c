@@ -2,6 +2,7 @@
 
 #include "base/integer.h"
 #include "model/rates.h"
+#include "target/matrix_unit.h"
 #include "target/thresholds.h"
 
 #include <math.h>
@@ -146,6 +147,17 @@ static void wait_for_loads(Survey *survey, Effort *iteration, double count) {
     iteration->loads = (Loads){0};
 }
 
+// One warpgroup that does nothing else leaves each wgmma in flight; see await-gemms.
+static bool only_issues_wgmmas(const Op *loop) {
+    bool has_any = false;
+    FOR_EACH_OP (op, loop->regions[0]) {
+        if (op->regions[0])
+            return false;
+        has_any |= gemm_is_asynchronous(op);
+    }
+    return has_any;
+}
+
 static double overlapped_clocks(const Survey *survey, const Op *loop, const Effort *iteration) {
     if (iteration->meets)
         return iteration->clocks;
@@ -154,6 +166,8 @@ static double overlapped_clocks(const Survey *survey, const Op *loop, const Effo
     double gemms = unit_clocks(survey->card, &iteration->work, COST_TENSOR_CORES) / sharers;
     if (iteration->works_under_gemms || (loop->kind == OP_FOR && loop->attr[FOR_SKEW]))
         warp_clocks -= SKEW_OVERLAP * fmin(gemms, warp_clocks - gemms);
+    else if (only_issues_wgmmas(loop) && threads == WARPGROUP_THREADS)
+        warp_clocks -= FLIGHT_OVERLAP * fmin(gemms, warp_clocks - gemms);
     return shared_clocks(sharers, busy_clocks(survey, iteration, threads) / sharers, warp_clocks);
 }
 

@@ -15,6 +15,7 @@ bool bypass_shared(Unit *unit);
 bool split_tiles(Unit *unit);
 bool queue_loads(Unit *unit);
 bool split_tail(Unit *unit);
+bool box_gathers(Unit *unit);
 bool pad_operands(Unit *unit);
 bool realign_operands(Unit *unit);
 bool swap_operands(Unit *unit);

@@ -23,6 +23,7 @@ static const Pass passes[] = {
     {"split-tiles",       ROOM,  FORMS(PLAIN, PLAIN),         "give each load of a reused tile its own",                   split_tiles},
     {"queue-loads",       ROOM,  FORMS(PLAIN, PLAIN),         "let the producer bring what is read around the loop",      queue_loads},
     {"split-tail",        ROOM,  FORMS(PLAIN, PLAIN),         "cut the tiles of a partial last wave into smaller ones",    split_tail},
+    {"box-gathers",       SPEED, FORMS(PLAIN, PLAIN),         "turn gathers of whole rows of an image into copies",        box_gathers},
     {"pad-operands",      ROOM,  FORMS(PLAIN, PLAIN),         "widen operand tiles to whole panels",                       pad_operands},
     {"realign-operands",  ROOM,  FORMS(PLAIN, PLAIN),         "load unaligned rows in aligned chunks, and shift them",     realign_operands},
     {"swap-operands",     ROOM,  FORMS(PLAIN, PLAIN),         "feed wgmma float32 operands whose K is not last",           swap_operands},

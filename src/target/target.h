@@ -8,6 +8,8 @@
 enum { REGISTER_BYTES = 4 };
 enum { SM_REGISTERS = 65536, MAX_THREAD_REGISTERS = 255, MAX_LOCAL_BYTES = 511 * 1024 };
 
+enum { SMALLEST_CP_ASYNC_BYTES = 4 };
+
 typedef struct Target {
     const char *name;
     int capability;   // 80 for sm_80.

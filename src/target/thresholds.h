@@ -6,6 +6,11 @@ enum {
     // Stages that a load keeps before anything else gets shared memory. The second stage is what
     // hides a load at all, and later ones only even out its delays.
     ESSENTIAL_STAGES = 2,
+    // Clocks by which a producer should be ahead where its loads set the pace. A product that
+    // streams its weights takes 18.1, 14.4 and 13.3 us on an H200 with 3, 4 and 6 stages of 32
+    // KB. A loop of 16 iterations was slower with 6 stages than with 4.
+    LOAD_AHEAD_CLOCKS = 3000,
+    ITERATIONS_PER_ADDED_STAGE = 4,
     // Stages of an operand that the threads compute: the fewest that need one barrier an iteration.
     COMPUTED_STAGES = 3,
     // Stages of an operand that the author kept in a fragment, and so gave no number for.

@@ -54,3 +54,23 @@ def with_residual(A, B, R, edit="none"):
         if edit == "in place":
             T.copy(sums, R[m, n])
     return C
+
+
+@tilelang.jit
+def convolution(X, W):
+    batch, size, channels = T.const("batch, size, channels")
+    X: T.Tensor((batch, size, size, channels), T.float16)
+    W: T.Tensor((9 * channels, 64), T.float16)
+    Y = T.empty((batch * size * size, 64), T.float32)
+
+    with T.Kernel(T.ceildiv(batch * size * size, 128), threads=256) as bx:
+        x = T.alloc_shared((128, 64), T.float16)
+        w = T.alloc_shared((64, 64), T.float16)
+        sums = T.alloc_fragment((128, 64), T.float32)
+        T.clear(sums)
+        for k in T.Pipelined(9 * channels // 64, num_stages=3):
+            T.im2col(X, x, bx, k, 3, 1, 1, 1)
+            T.copy(W[k * 64, 0], w)
+            T.gemm(x, w, sums)
+        T.copy(sums, Y[bx * 128, 0])
+    return Y

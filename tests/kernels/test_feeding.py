@@ -84,6 +84,11 @@ def test_no_chunk_reaches_past_the_end_of_a_tensor():
     assert "a_chunks" not in plan(batch=1, M=131, N=128, K=323)
 
 
+@pytest.mark.parametrize(("N", "K"), [(128, 324), (132, 322)])
+def test_rows_that_cp_async_brings_as_fast_are_not_shifted(N, K):
+    assert "a_chunks" not in plan(batch=1, M=128, N=N, K=K)
+
+
 def test_a_float32_product_is_not_realigned_at_the_cost_of_wgmma():
     assert "on wgmma" in plan(batch=1, M=132, N=256, K=67, dtype="float32")
 
@@ -122,3 +127,32 @@ def test_a_float32_b_is_read_without_bank_conflicts():
     total = next(line for line in tlc("run", SOURCE, *words).splitlines() if "  total" in line)
     wavefronts, conflicts = total.split()[4:6]
     assert (wavefronts, conflicts) == (str(32 * 256 * 4 // 128), "0")
+
+
+@pytest.mark.parametrize(("batch", "size", "is_box"), [(1, 16, True), (3, 8, True), (1, 12, False)])
+def test_whole_rows_of_an_image_are_loaded_as_a_box(check, rng, batch, size, is_box):
+    said = compiled("convolution", "--emit", "plan", batch=batch, size=size, channels=64)
+    assert ("x is loaded by the producer and the TMA" in said) == is_box
+    x = rng.integers(-2, 3, (batch, size, size, 64)).astype("float16")
+    w = rng.integers(-2, 3, (9 * 64, 64)).astype("float16")
+    padded = np.pad(x.astype(float), [(0, 0), (1, 1), (1, 1), (0, 0)])
+    taps = [padded[:, i : i + size, j : j + size] for i in range(3) for j in range(3)]
+    want = np.concatenate(taps, axis=-1).reshape(-1, 9 * 64) @ w
+    check(SOURCE, "convolution", {"X": x, "W": w}, {"Y": want})
+
+
+@pytest.mark.parametrize(
+    ("change", "stages"),
+    [({}, 6), ({"K": 512}, 4), ({"block_N": 256}, 4)],
+    ids=["streams", "short", "multiplies"],
+)
+def test_a_long_loop_that_waits_for_its_loads_gets_more_stages(change, stages):
+    define = {"batch": 1, "M": 1536, "N": 2816, "K": 4096, "block_N": 128} | change
+    assert set(re.findall(r"(\d+) stages of", plan(**define))) == {str(stages)}
+
+
+def test_nothing_waits_between_the_reads_of_an_a_and_its_wgmmas():
+    ptx = compiled("product", batch=1, M=128, N=256, K=128, dtype="float32")
+    steps = re.findall(r"ld\.shared|mbarrier\.(?:try_wait|arrive)|wgmma\.(?:fence|commit)", ptx)
+    from_reads = steps[steps.index("ld.shared") : steps.index("wgmma.commit")]
+    assert from_reads == ["ld.shared"] * 16 + ["wgmma.fence"] * 4

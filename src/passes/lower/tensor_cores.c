@@ -354,7 +354,18 @@ static int64_t instruction_width(const Lowering *l, const Gemm *gemm, int64_t st
                : align_up(ceil_div(strip, ceil_div(strip, max_i64(width / unit, 1) * unit)), unit);
 }
 
-static void lower_to_wgmma(Lowering *l, const Gemm *gemm, Op *clear) {
+// A fence waits for the registers of the wgmmas up to the next fence. Where A has only just been
+// read from shared memory, a fence for each part of K lets the first wgmma start before the last
+// read has returned. A loop with several gemms has other work to cover that wait.
+static int64_t steps_between_fences(const Op *op, const Gemm *gemm, int64_t steps) {
+    enum { PARTS = 4 };
+    bool is_staggered = gemm->a.tile->buffer->scope == SCOPE_FRAGMENT &&
+                        !op->attr[GEMM_UNAWAITED] && op->parent->owner->kind == OP_FOR &&
+                        count_asynchronous_gemms(op->parent) == 1;
+    return is_staggered ? ceil_div(steps, PARTS) : steps;
+}
+
+static void lower_to_wgmma(Lowering *l, const Op *op, const Gemm *gemm, Op *clear) {
     Builder *b = &l->b;
     Buffer *c = gemm->c->buffer;
     bool a_in_registers = gemm->a.tile->buffer->scope == SCOPE_FRAGMENT;
@@ -381,8 +392,10 @@ static void lower_to_wgmma(Lowering *l, const Gemm *gemm, Op *clear) {
                                  ARGS(rows[i])});
     if (!op_is_int(clear, 1))
         pin(l, c);
-    build(b, &(Op){.kind = OP_FENCE, .attr = {FENCE_WGMMA}});
+    int64_t fenced = bands * steps_between_fences(op, gemm, steps);
     for (int64_t i = 0; i < bands * steps; i++) {
+        if (i % fenced == 0)
+            build(b, &(Op){.kind = OP_FENCE, .attr = {FENCE_WGMMA}});
         Op *adds = i < bands ? fold_not(b, clear) : build_bool(b, true);
         for (int64_t first = 0; first < strip; first += width) {
             Place sums = slot_place(l, c, build_i32(b, (i % bands * strip + first) / 2));
@@ -401,7 +414,7 @@ void lower_gemm(Lowering *l, const Op *op) {
     Gemm gemm = gemm_of(op);
     Op *clear = lowered(l, op->args[GEMM_CLEAR], 0);
     if (op->attr[GEMM_UNIT] == UNIT_WGMMA)
-        lower_to_wgmma(l, &gemm, clear);
+        lower_to_wgmma(l, op, &gemm, clear);
     else
         lower_to_mma(l, &gemm, clear, op == l->lag.gemm);
 }

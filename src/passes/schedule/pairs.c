@@ -4,6 +4,7 @@
 #include "ir/cluster.h"
 #include "ir/fold.h"
 #include "model/tiles.h"
+#include "passes/schedule/pace.h"
 #include "passes/schedule/producer.h"
 #include "target/tma.h"
 
@@ -27,43 +28,15 @@ static bool can_be_multicast(const Unit *unit, const Accesses *all, const Supply
            ignores_axis(unit, copy, axis);
 }
 
-// The block in which the producer makes all its loads, if there is one and they are all copies. Two
-// blocks that run one of these copies alike then run all of them in step.
-static const Block *block_of_loads(const Supplies *supplies) {
-    const Block *block = NULL;
-    VEC_EACH (supply, supplies) {
-        if (supply->filler != FILLER_PRODUCER)
-            continue;
-        if (supply->kind != SUPPLY_COPY || (block && block != supply->fills.at[0]->parent))
-            return NULL;
-        block = supply->fills.at[0]->parent;
-    }
-    return block;
-}
-
 // A multicast spares the L2 cache requests, but brings an SM no fewer bytes. So it was seen to pay
 // only where rows that straddle cache lines make the loads slower than the gemms.
-static bool straddling_holds_up_gemms(const Card *card, const Block *block) {
-    double loading = 0, if_aligned = 0, multiplying = 0;
-    FOR_EACH_OP (op, block) {
-        if (op->kind != OP_COPY)
-            continue;
-        loading += copy_clocks(card, op);
-        if_aligned += load_clocks(card, (double)buffer_bytes(op->args[1]->buffer));
-    }
-    FOR_EACH_NESTED (op, block->owner) {
-        if (op->kind != OP_GEMM)
-            continue;
-        Gemm gemm = gemm_of(op);
-        multiplying += gemm_clocks(card, &gemm);
-    }
-    return loading > multiplying && loading > if_aligned;
+static bool straddling_holds_up_gemms(const Pace *pace) {
+    return pace->loading_clocks > pace->multiplying_clocks && pace->straddles;
 }
 
 Pairs choose_pairs(const Unit *unit, Supplies *supplies, int64_t strip_rows) {
-    const Card *card = card_for(unit->target);
-    const Block *block = block_of_loads(supplies);
-    if (!unit->target->has_wgmma || !block || !straddling_holds_up_gemms(card, block))
+    Pace pace = pace_of(unit, supplies);
+    if (!unit->target->has_wgmma || !straddling_holds_up_gemms(&pace))
         return PAIRS_NONE;
     Accesses all = accesses_within(unit->scratch, unit->kernel);
     Pairs best = PAIRS_NONE;
@@ -75,7 +48,7 @@ Pairs choose_pairs(const Unit *unit, Supplies *supplies, int64_t strip_rows) {
         double saved = 0;
         VEC_EACH (supply, supplies)
             if (supply->filler == FILLER_PRODUCER && can_be_multicast(unit, &all, supply, axis))
-                saved += copy_clocks(card, supply->fills.at[0]);
+                saved += copy_clocks(supply->fills.at[0]);
         if (saved > most_saved) {
             most_saved = saved;
             best = pairs;

@@ -17,11 +17,14 @@
 #include "ir/cluster.h"
 #include "ir/tensor_maps.h"
 #include "passes/schedule/deals.h"
+#include "passes/schedule/pace.h"
 #include "passes/schedule/pairs.h"
 #include "passes/schedule/skew.h"
 #include "target/resources.h"
 #include "target/thresholds.h"
 #include "target/tma.h"
+
+#include <math.h>
 
 enum { BYTES_PER_STAGE = 2 * sizeof(uint64_t) }; // A full and an empty mbarrier.
 
@@ -314,6 +317,34 @@ static void choose_computed_rings(Planner *p, Caps caps) {
     }
 }
 
+static bool has_sm_to_itself(const Planner *p) {
+    return 2 * shared_bytes(p, ALL_STAGES) > p->unit->target->shared_bytes;
+}
+
+static void add_producer_stages(Planner *p, int count) {
+    VEC_EACH (supply, &p->plan.supplies)
+        supply->stages += supply->filler == FILLER_PRODUCER ? count : 0;
+}
+
+// A block that is alone on its SM has no other use for shared memory. So where a long loop uses its
+// stages up in less time than a load from DRAM may take, it gets more than the author asked for.
+static void deepen_producers_rings(Planner *p) {
+    Pace pace = pace_of(p->unit, &p->plan.supplies);
+    if (!p->unit->target->has_wgmma || !pace.loop || wants_skew(pace.loop) ||
+        !has_sm_to_itself(p) || pace.loading_clocks <= pace.multiplying_clocks)
+        return;
+    int64_t wanted = min_i64((int64_t)ceil(LOAD_AHEAD_CLOCKS / pace.loading_clocks) + 1,
+                             pace.loop->args[0]->facts.min / ITERATIONS_PER_ADDED_STAGE);
+    for (int64_t stages = pace.loop->attr[FOR_STAGES]; stages < min_i64(wanted, MAX_STAGES);
+         stages++) {
+        add_producer_stages(p, 1);
+        if (!fits(p, ALL_STAGES)) {
+            add_producer_stages(p, -1);
+            return;
+        }
+    }
+}
+
 // DRAM loses more to scattered stores than to scattered loads. So blocks that store side by side
 // down the grid's columns, as those of a transpose do, run down whole columns.
 static int64_t rows_for_stores(const Unit *unit) {
@@ -373,10 +404,6 @@ static void choose_deal(Plan *plan, Op *kernel) {
         plan->axes = best_axis_order(kernel, deal_has_sweeps(plan->deal) ? work.axis : NO_AXIS);
     else if (deal_has_sweeps(plan->deal))
         plan->deal = DEAL_ZIGZAG;
-}
-
-static bool has_sm_to_itself(const Planner *p) {
-    return 2 * shared_bytes(p, ALL_STAGES) > p->unit->target->shared_bytes;
 }
 
 static void choose_block_order(Planner *p) {
@@ -477,6 +504,7 @@ Plan plan_kernel(const Unit *unit, Choices allowed) {
     fit_stages(&p, FILLER_PRODUCER, before_other_loads);
     choose_computed_rings(&p, before_other_loads);
     fit_stages(&p, FILLER_AHEAD, ALL_STAGES);
+    deepen_producers_rings(&p);
 
     choose_block_order(&p);
     choose_skews(&p);

@@ -14,6 +14,7 @@
 #include "passes/list.h"
 #include "passes/schedule/producer.h"
 #include "passes/schedule/rings.h"
+#include "target/matrix_unit.h"
 
 typedef struct Specialiser {
     Supplies supplies;
@@ -110,12 +111,41 @@ static bool slice_producer(const Unit *unit, Specialiser *s) {
     return true;
 }
 
+// The only wgmma of the loop's block, if it follows the loop and has its A in registers.
+static Op *wgmma_after(const Op *loop) {
+    if (loop->kind != OP_PARALLEL || count_asynchronous_gemms(loop->parent) != 1)
+        return NULL;
+    Op *op = loop->next;
+    while (op && !gemm_is_asynchronous(op) && !(ir_effects(op) & (FX_SYNC | FX_JUMP)))
+        op = op->next;
+    return op && gemm_is_asynchronous(op) && buffer_is_in_registers(op->args[GEMM_A]->buffer)
+               ? op
+               : NULL;
+}
+
+// A wait or a release queues behind the thread's reads of shared memory. So none is left between
+// the reads of a wgmma's A and the wgmma: its other tiles are waited for before those reads, and
+// the tile that they read is released after it.
+static void widen_uses_around_wgmmas(const SupplyGroups *rings) {
+    VEC_EACH (ring, rings) {
+        Op *reads = ring->at[0]->first_use, *gemm = wgmma_after(reads);
+        if (!gemm)
+            continue;
+        if (ring->at[0]->last_use->id < gemm->id)
+            ring->at[0]->last_use = gemm;
+        VEC_EACH (other, rings)
+            if (other->at[0]->first_use == gemm)
+                other->at[0]->first_use = reads;
+    }
+}
+
 bool specialise_warps(Unit *unit) {
     Specialiser s = {.producer = slice_within(unit, unit->kernel, true)};
     s.supplies = planned_supplies(unit, s.producer.accesses, FILLER_PRODUCER);
     if (!s.supplies.count || !slice_producer(unit, &s))
         return true;
     s.rings = group_producers_supplies(unit, s.producer.accesses, &s.supplies);
+    widen_uses_around_wgmmas(&s.rings);
     s.producers_variables = NEW_ARRAY(unit->scratch, Buffer *, unit->program->buffers.count);
     Roles roles = divide_into_roles(unit, (int)unit->kernel->attr[KERNEL_REGISTERS],
                                     producer_gathers(&s.supplies));

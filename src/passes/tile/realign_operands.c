@@ -23,6 +23,7 @@
 #include "layout/swizzle.h"
 #include "passes/list.h"
 #include "target/matrix_unit.h"
+#include "target/tma.h"
 
 static int64_t chunk_elements(const Buffer *tensor) {
     return CHUNK_BYTES / dtype_bytes(tensor->dtype);
@@ -37,13 +38,12 @@ static bool is_whole_chunks(const Program *program, const Buffer *tensor) {
            buffer_bytes(tensor) % CHUNK_BYTES == 0;
 }
 
-static bool loads_unaligned_rows(const Unit *unit, const Accesses *all, const Op *copy) {
+static bool loads_whole_rows(const Unit *unit, const Accesses *all, const Op *copy) {
     const Op *from = copy->args[0], *to = copy->args[1], *loop = copy->parent->owner;
     Buffer *tensor = from->buffer, *tile = to->buffer;
     int dims[MAX_RANK];
     return loop->kind == OP_FOR && loop->attr[FOR_STAGES] > 1 &&
            is_read_only(unit->program, all, tensor) && is_whole_chunks(unit->program, tensor) &&
-           row_alignment_bits(unit->program, tensor) < trailing_zeros(CHUNK_BYTES) &&
            tile->scope == SCOPE_SHARED && tile->dtype == tensor->dtype && tile->rank == 2 &&
            !tile->base && tile_is_whole(to) && buffer_row_bytes(tile) % CHUNK_BYTES == 0 &&
            tile_paired_dims(from, dims) == 2 && dims[1] == tensor->rank - 1 &&
@@ -62,6 +62,18 @@ static bool can_go_through_registers(const Unit *unit, const Accesses *all, cons
         a->buffer != tile || !tile_is_whole(a))
         return false;
     return wgmma_runs_from_registers(gemm_of(reader), threads_at(reader));
+}
+
+// cp.async can bring rows that start on 4 or 8 bytes as they are. Shifting was measured to beat it
+// only at 4, and only where the TMA makes the loop's other loads.
+static bool is_worth_shifting(const Unit *unit, const Op *copy) {
+    int aligned_bytes = 1 << row_alignment_bits(unit->program, copy->args[0]->buffer);
+    bool is_only_slow_load = true;
+    FOR_EACH_OP (op, copy->parent)
+        if (op != copy && op->kind == OP_COPY && op->args[0]->buffer->scope == SCOPE_GLOBAL)
+            is_only_slow_load &= !why_no_tensor_map(unit, op->args[0]);
+    return aligned_bytes < SMALLEST_CP_ASYNC_BYTES ||
+           (aligned_bytes == SMALLEST_CP_ASYNC_BYTES && is_only_slow_load);
 }
 
 static Buffer *flat_view(Program *program, Buffer *tensor) {
@@ -134,8 +146,8 @@ bool realign_operands(Unit *unit) {
     Accesses all = accesses_within(unit->scratch, unit->kernel);
     bool *is_realigned = NEW_ARRAY(unit->scratch, bool, unit->program->op_count), has_any = false;
     FOR_EACH_NESTED (op, unit->kernel) {
-        if (op->kind != OP_COPY || !loads_unaligned_rows(unit, &all, op) ||
-            !can_go_through_registers(unit, &all, op))
+        if (op->kind != OP_COPY || !loads_whole_rows(unit, &all, op) ||
+            !can_go_through_registers(unit, &all, op) || !is_worth_shifting(unit, op))
             continue;
         diag_remark(unit->diags, op->span,
                     "this copy does not use the TMA: its tensor's rows may not start on 16 bytes, "

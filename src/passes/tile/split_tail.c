@@ -12,17 +12,13 @@
 #include "base/integer.h"
 #include "ir/cluster.h"
 #include "ir/rewrite.h"
+#include "model/tiles.h"
 #include "passes/list.h"
-#include "target/gemm.h"
 
 #include <math.h>
 
 enum { SMALLEST_SIDE = 64, MOST_STAGES = 8 };
 
-// The rates of an H100's SM. A product's bytes are M N K times the size of an element. The rate of
-// loads is that at which a GEMM with tiles of 128 by 128 runs.
-enum { PRODUCT_BYTES_PER_CLOCK = 4096, LOADED_BYTES_PER_CLOCK = 48 };
-enum { BLOCK_OVERHEAD_CLOCKS = 2000, LAUNCH_CLOCKS = 3000 };
 // The estimates are rough, so a tail has to promise both of these.
 enum { LEAST_GAIN_PERCENT = 10, LEAST_GAIN_CLOCKS = 10000 };
 
@@ -56,22 +52,25 @@ static const Buffer *tile_loaded_by(const Op *op) {
     return op->kind == OP_STORE && op->buffer->scope == SCOPE_SHARED ? op->buffer : NULL;
 }
 
-// A block takes as long as its gemms or its loads, whichever are slower.
+// A block takes as long as its gemms or its loads, whichever are slower. Its results are taken to
+// have 16 bits.
 static double block_clocks(const Unit *unit, const Separation *s, const int64_t *bands) {
+    enum { RESULT_BYTES = 2 };
     double multiplying = 0, loading = 0;
     FOR_EACH_NESTED (op, unit->kernel) {
         const Buffer *tile = tile_loaded_by(op);
         if (op->kind == OP_GEMM) {
             Gemm gemm = gemm_of(op);
-            multiplying += repeats(op) *
-                           (double)(gemm.m * gemm.n * gemm.k * dtype_bytes(gemm.dtype)) /
-                           (double)shrinkage(s, bands, gemm.c->buffer) / PRODUCT_BYTES_PER_CLOCK;
+            multiplying += repeats(op) * gemm_clocks(card_for(unit->target), &gemm) /
+                           (double)shrinkage(s, bands, gemm.c->buffer);
         } else if (tile) {
-            loading += repeats(op) * (double)buffer_bytes(tile) /
-                       (double)shrinkage(s, bands, tile) / LOADED_BYTES_PER_CLOCK;
+            loading += repeats(op) * contended_load_clocks((double)buffer_bytes(tile)) /
+                       (double)shrinkage(s, bands, tile);
         }
     }
-    return fmax(multiplying, loading) + BLOCK_OVERHEAD_CLOCKS;
+    double results = (double)(s->extents[ALONG_ROWS] * s->extents[ALONG_COLUMNS]) /
+                     (double)(bands[ALONG_ROWS] * bands[ALONG_COLUMNS]);
+    return fmax(multiplying, loading) + block_overhead_clocks(results * RESULT_BYTES);
 }
 
 static bool can_have_bands(const Separation *s, int cut, int64_t bands) {
@@ -88,8 +87,8 @@ static Tail choose_tail(const Unit *unit, const Separation *s) {
         int64_t row_blocks = blocks / unit->kernel->args[axis]->constant.i;
         Tail tail = {.axis = axis, .rows = ceil_div(blocks % sms, row_blocks)};
         int64_t tiles = tail.rows * row_blocks, *bands = tail.bands;
-        double before =
-            (double)ceil_div(blocks - tiles, sms) * whole + (tiles < blocks) * LAUNCH_CLOCKS;
+        double before = (double)ceil_div(blocks - tiles, sms) * whole +
+                        (tiles < blocks ? launch_clocks(card_for(unit->target)) : 0);
         for (bands[0] = 1; can_have_bands(s, 0, bands[0]); bands[0] *= 2) {
             for (bands[1] = 1; can_have_bands(s, 1, bands[1]); bands[1] *= 2) {
                 tail.clocks = before + block_clocks(unit, s, bands);
