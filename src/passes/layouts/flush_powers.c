@@ -12,10 +12,13 @@
 #include "analysis/access.h"
 #include "analysis/control.h"
 #include "analysis/statements.h"
+#include "base/integer.h"
 #include "ir/loops.h"
 #include "ir/rewrite.h"
 #include "passes/list.h"
+#include "target/resources.h"
 #include "target/target.h"
+#include "target/thresholds.h"
 
 // With fewer powers in a thread, the fold's test would cost as much as they save.
 enum { MIN_POWERS = 8 };
@@ -91,6 +94,13 @@ static bool find_readers(const Unit *unit, const Accesses *all, Powers *powers) 
     return powers->first_fold != NULL;
 }
 
+// The exponents now outlive the loops that narrow their powers, so a thread holds both.
+static bool has_room(const Unit *unit, const Powers *powers) {
+    int64_t narrowed = layout_registers(powers->store->buffer->layout, DT_F16);
+    return live_fragment_registers(unit, powers->first_fold) + narrowed <=
+           min_i64(MAX_ACCUMULATOR_REGISTERS, thread_registers(unit) - FEWEST_SPARE_REGISTERS);
+}
+
 static void keep_exponents(const Powers *powers, bool *gives_exponent) {
     powers->store->args[powers->store->arg_count - 1] = op_last_arg(powers->store)->args[0];
     bool is_past_fold = false;
@@ -130,7 +140,7 @@ bool flush_powers(Unit *unit) {
     VEC_EACH (store, &stores) {
         Accesses all = accesses_within(unit->scratch, unit->kernel);
         Powers powers = {.store = *store, .loop = (*store)->parent->owner};
-        if (!find_readers(unit, &all, &powers))
+        if (!find_readers(unit, &all, &powers) || !has_room(unit, &powers))
             continue;
         gives_exponent = gives_exponent ?: NEW_ARRAY(unit->scratch, bool, unit->program->op_count);
         keep_exponents(&powers, gives_exponent);
