@@ -36,7 +36,7 @@ from publish import publish
 from results import Result, Run, contender_name
 from rows import ROWS
 from rows.row import ROOT, Row
-from supervisor import Plan, run_rows, warm_peers
+from supervisor import Plan, run_rows, warm_caches
 
 # Rows that time the compiler, and the rows whose kernels they compile.
 COMPILE_ROWS = {
@@ -234,7 +234,7 @@ def main() -> int:
         plan = make_plan(options, Path(folder), start)
         if options.static:
             return int(not show_code(plan))
-        warm_peers(plan)
+        warm_caches(plan)
         print(f"Compiled for {options.arch} in {time.monotonic() - start:.0f} s.")
         print("" if options.dry_run else report.HEADING, flush=True)
         run = measure(plan, options, Path(folder))

@@ -11,7 +11,6 @@ import multiprocessing
 import os
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from typing import Any
@@ -27,6 +26,7 @@ from timing import calibrate
 
 FORK = multiprocessing.get_context("fork")
 SLOW_STEP_SECONDS = 180  # Starting up, or a peer's compiler.
+LOADS_PER_PROCESS = 4  # Fewer take less time than starting the driver does.
 
 
 @dataclass
@@ -48,18 +48,16 @@ class Plan:
         return [peer for peer in self.peers if peer != "torch"]
 
 
-def load_kernels(plan: Plan) -> dict[Candidate, Compiled | str]:
-    """Each kernel, or why there is none. The driver compiles PTX here, so threads help."""
+def all_candidates(plan: Plan) -> list[Candidate]:
+    return list(dict.fromkeys(c for row in plan.rows for c in plan.candidates[row.name]))
 
-    def load(candidate: Candidate) -> Compiled | str:
-        try:
-            return plan.builds[candidate].failure or Compiled(plan.builds[candidate].ptx)
-        except tlc.Error as problem:
-            return str(problem)
 
-    candidates = list({c for row in plan.rows for c in plan.candidates[row.name]})
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return dict(zip(candidates, pool.map(load, candidates)))
+def load_kernel(build: Build) -> Compiled | str:
+    """The kernel, or why there is none."""
+    try:
+        return build.failure or Compiled(build.ptx)
+    except tlc.Error as problem:
+        return str(problem)
 
 
 def run_row(
@@ -104,7 +102,7 @@ def work(plan: Plan, pipe: Connection) -> None:
         if "device" not in plan.machine:
             plan.machine |= calibrate()
             pipe.send(("machine", plan.machine))
-    kernels = load_kernels(plan)
+    kernels = {each: load_kernel(plan.builds[each]) for each in all_candidates(plan)}
     gc.freeze()  # Spares each row's collection the libraries' objects.
     for row in plan.rows:
         pipe.send(("result", run_row(plan, row, kernels, pipe)))
@@ -168,7 +166,9 @@ def run_rows(plan: Plan) -> Iterator[Result]:
         plan.struck_off = {}
 
 
-def warm_share(plan: Plan, rows: list[Row]) -> None:
+def warm_share(plan: Plan, candidates: list[Candidate], rows: list[Row]) -> None:
+    for candidate in candidates:
+        load_kernel(plan.builds[candidate])
     for row in rows:
         # A peer that fails will fail again in its contest, where it is reported.
         with contextlib.suppress(Exception):
@@ -179,18 +179,23 @@ def warm_share(plan: Plan, rows: list[Row]) -> None:
     os._exit(0)
 
 
-def warm_peers(plan: Plan) -> None:
-    """Runs the peers' compilers on all cores, to leave their results in their caches on disk."""
+def warm_caches(plan: Plan) -> None:
+    """Runs the driver's compiler and the peers' on all cores, to fill their caches on disk.
+
+    That takes processes, because threads that load PTX queue for one lock of the driver's.
+    """
 
     def compiles(row: Row) -> bool:
         has = {"compile": "compile" in row.peers, "triton": row.triton, "tilelang": row.tilelang}
         return any(has[peer] for peer in plan.compiling_peers)
 
+    candidates = all_candidates(plan) if plan.device == "cuda" else []
     rows = list(filter(compiles, plan.rows))
-    count = min(len(rows), (os.cpu_count() or 1) * 3 // 4)
+    count = min(max(len(rows), len(candidates) // LOADS_PER_PROCESS), os.cpu_count() or 1)
     if count < 2:
         return
-    workers = [FORK.Process(target=warm_share, args=(plan, rows[i::count])) for i in range(count)]
+    shares = [(plan, candidates[i::count], rows[i::count]) for i in range(count)]
+    workers = [FORK.Process(target=warm_share, args=share) for share in shares]
     for worker in workers:
         worker.start()
     end = min(plan.deadline, time.monotonic() + SLOW_STEP_SECONDS)
