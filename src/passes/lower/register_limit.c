@@ -32,11 +32,23 @@ static int registers_for_free(const Unit *unit) {
     return launch_registers((int)fmax(blocks, 1) * (int)align_up(threads, WARP_THREADS));
 }
 
-// Blocks that wait for one another must all stay resident, so they take no more than they need.
+static bool loads_in_a_loop(Op *kernel) {
+    FOR_EACH_NESTED (loop, kernel)
+        if (loop->kind == OP_LOOP || (loop->kind == OP_FOR && loop->args[0]->facts.max > 1))
+            FOR_EACH_NESTED (op, loop)
+                if (op->kind == OP_LOAD && op->buffer->scope == SCOPE_GLOBAL)
+                    return true;
+    return false;
+}
+
+// Given every register, ptxas may take more than are free, and so keep a block off the SM. Only a
+// loop that waits for its loads is worth that risk. Blocks that wait for one another must all stay
+// resident, so they take no more than they need.
 static bool has_registers_to_spare(const Unit *unit, int64_t array_registers) {
-    int64_t wanted = array_registers + LOOP_REGISTERS + MAX_LOADING_REGISTERS / 2;
-    return !may_await_other_blocks(unit->kernel) &&
-           registers_for_free(unit) >= min_i64(wanted, thread_registers(unit));
+    int64_t wanted = thread_registers(unit);
+    if (loads_in_a_loop(unit->kernel))
+        wanted = min_i64(wanted, array_registers + LOOP_REGISTERS + MAX_LOADING_REGISTERS / 2);
+    return !may_await_other_blocks(unit->kernel) && registers_for_free(unit) >= wanted;
 }
 
 // Whether a serial loop takes functions of what it reads from shared tiles. ptxas needs registers
