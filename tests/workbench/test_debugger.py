@@ -207,7 +207,7 @@ def test_a_puzzle_is_debugged_at_the_shape_that_failed(learner):
 # T.print
 
 
-@pytest.mark.parametrize("device", ["ref", "sim"])
+@pytest.mark.parametrize("device", ["ref", "sim", pytest.param("cuda", marks=pytest.mark.gpu)])
 class TestPrint:
     @pytest.fixture
     def printed(self, command, write_kernel, tmp_path, device):

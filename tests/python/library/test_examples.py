@@ -97,10 +97,11 @@ def test_the_older_spelling_of_rope_scaling(llm, tmp_path):
         torch.testing.assert_close(llm("checkpoint").read_config(tmp_path).frequencies, expected)
 
 
-def test_the_command_prints_what_transformers_generates(llm, tmp_path, capsys):
+def test_the_command_prints_what_transformers_generates(llm, tmp_path, capsys, monkeypatch, device):
     from tokenizers import Tokenizer, models, pre_tokenizers
     from transformers import PreTrainedTokenizerFast
 
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: device == "cuda")
     reference = save(tmp_path, "llama")
     words = Tokenizer(models.WordLevel({f"w{i}": i for i in range(50)}, "w0"))
     words.pre_tokenizer = pre_tokenizers.Whitespace()
