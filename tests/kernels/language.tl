@@ -407,3 +407,18 @@ def running_reducer(X: T.Tensor((3, 4, 50), T.int32)):
             T.finalize_reducer(r)
             T.copy(r, All[step, :])
     return First, All
+
+
+@tilelang.jit
+def loop_wider_than_its_fragment(X):
+    X: T.Tensor((64, 64), T.float16)
+    Y = T.empty((64, 64), T.float32)
+    with T.Kernel(1, threads=128):
+        tile = T.alloc_shared((64, 64), T.float16)
+        sums = T.alloc_fragment((64, 64), T.float32)
+        T.copy(X, tile)
+        T.gemm(tile, tile, sums, clear_accum=True)
+        for i, j in T.Parallel(64, 128):
+            sums[i, j] *= 3
+        T.copy(sums, Y)
+    return Y

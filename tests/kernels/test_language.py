@@ -276,3 +276,8 @@ def test_a_reducer_holds_all_updates_so_far(check, rng):
     x = rng.integers(-99, 99, (3, 4, 50), "int32")
     totals = 5 + (x.sum(2) + [0, 7, 0, 0]).cumsum(0)
     check(SOURCE, "running_reducer", {"X": x}, {"First": totals[:, 0], "All": totals})
+
+
+def test_a_parallel_loop_stops_at_the_end_of_its_fragment(check, rng):
+    x = rng.integers(-2, 3, (64, 64)).astype("float16")
+    check(SOURCE, "loop_wider_than_its_fragment", {"X": x}, {"Y": 3 * (x @ x)})

@@ -348,6 +348,11 @@ void emit_for(Eval *ev, const Node *node, const Loop *loop);
 void emit_while(Eval *ev, const Node *node);
 void emit_jump(Eval *ev, OpKind kind);
 
+// overruns.c
+
+// For a parallel loop whose body is complete.
+void fit_loop_to_fragments(Eval *ev, Op *loop);
+
 // launch.c
 
 Flow exec_launch(Eval *ev, const Node *node, const Node *item, const Context *context);
