@@ -27,9 +27,9 @@ ERRORS = [
     ("N[4 / 2] = 1", "an index must be an integer, but is the float 2.0"),
     ("X[0, 0] %= 2", "at run time '%' needs integers, not float32"),
     ("N[0] = N[1] << 32", "int32 cannot be shifted by 32 bits"),
-    ("for i, j in T.Parallel(16, 16): f[i, j + 1] = 0", "stores outside the fragment 'f'"),
-    ("for i in T.Parallel(32): X[0, i] = f[i, 0] = 1", "this loop over (32,) stores outside"),
-    ("for i in T.Parallel(16):\n    for j in range(17): f[i, j] = 0", "stores outside"),
+    ("for i, j in T.Parallel(16, 16): f[i, j - 1] = 0", "stores outside the fragment 'f'"),
+    ("T.gemm(s, s, f)\nfor i in T.Parallel(32): X[0, i] = f[i, 0] = 1", "stores outside"),
+    ("T.gemm(s, s, f)\nfor i in T.Parallel(16):\n    for j in range(17): f[i, j] = 0", "outside"),
     ("f = f * 2", "work on elements, in a T.Parallel loop"),
     ("X[0, 0] = f", "'f' is a whole buffer"),
     ("xs = [1, 2, 3]\nxs[::2] = [0]", "keeps its length of 2, but is given 1"),
@@ -189,7 +189,8 @@ ERRORS = [
 WARNINGS = [
     ("T.copy(X[0:8, :16], f)", "the extents of 'X' (8, 16) and 'f' (16, 16) differ"),
     ("T.copy(f, X[0:n, :16])", "the end of the slice of 'X' is ignored"),
-    ("for i, j in T.Parallel(32, 8): f[i, j] = 0", "the fragment 'f', so it stops at (16, 8)"),
+    ("for i, j in T.Parallel(32, 8): f[i, j] = 0", "(16, 16); the fragment is made larger"),
+    ("T.gemm(s, s, f)\nfor i, j in T.Parallel(32, 8): f[i, j] = 0", "the loop stops at (16, 8)"),
 ]
 
 
@@ -260,3 +261,10 @@ def test_one_arm_changes_what_the_other_reads(evaluate, loop, condition, later, 
 def test_near_mistakes_are_accepted(evaluate, body):
     done = evaluate(FRAME + textwrap.indent(body, " " * 8))
     assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_what_a_loop_was_cut_short_of_cannot_be_read(evaluate):
+    body = "T.gemm(s, s, f)\nfor i in T.Parallel(32): f[i, 0] = 1\n"
+    body += "for i in T.Parallel(32): X[0, i] = f[i, 0]"
+    said = evaluate(FRAME + textwrap.indent(body, " " * 8)).stderr
+    assert "error: this loop reads outside the fragment 'f', whose shape is (16, 16)" in said

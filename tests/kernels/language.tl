@@ -422,3 +422,18 @@ def loop_wider_than_its_fragment(X):
             sums[i, j] *= 3
         T.copy(sums, Y)
     return Y
+
+
+@tilelang.jit
+def fragment_shorter_than_its_loops(X):
+    X: T.Tensor((64,), T.int32)
+    Y = T.empty((64,), T.int32)
+    Head = T.empty((8,), T.int32)
+    with T.Kernel(1, threads=32):
+        kept = T.alloc_fragment((8,), T.int32)
+        for i in T.Parallel(64):
+            kept[i] = X[i] + 1
+        for i in T.Parallel(64):
+            Y[i] = 2 * kept[i]
+        T.copy(kept, Head)
+    return Y, Head

@@ -281,3 +281,9 @@ def test_a_reducer_holds_all_updates_so_far(check, rng):
 def test_a_parallel_loop_stops_at_the_end_of_its_fragment(check, rng):
     x = rng.integers(-2, 3, (64, 64)).astype("float16")
     check(SOURCE, "loop_wider_than_its_fragment", {"X": x}, {"Y": 3 * (x @ x)})
+
+
+def test_a_fragment_grows_to_hold_what_a_parallel_loop_stores(check, rng):
+    x = rng.integers(-99, 99, 64, "int32")
+    expected = {"Y": 2 * (x + 1), "Head": x[:8] + 1}
+    check(SOURCE, "fragment_shorter_than_its_loops", {"X": x}, expected)

@@ -350,8 +350,7 @@ void emit_jump(Eval *ev, OpKind kind);
 
 // overruns.c
 
-// For a parallel loop whose body is complete.
-void fit_loop_to_fragments(Eval *ev, Op *loop);
+void settle_overruns(Eval *ev, Arena *scratch, Op *kernel);
 
 // launch.c
 

@@ -39,6 +39,7 @@ static void settle(Eval *ev, Launch *launch, int first_buffer) {
     move_last(kernel);
     drop_after_jumps(kernel);
     drop_unused_loads(ev, &scratch, kernel);
+    settle_overruns(ev, &scratch, kernel);
     localise_fragments(ev, &scratch, kernel, first_buffer);
     bool has_roles = find_roles(ev, kernel);
     follow_fixed_layouts(ev, &scratch, launch);

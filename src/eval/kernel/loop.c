@@ -188,7 +188,6 @@ static void emit_parallel(Eval *ev, const Node *node, const Loop *loop) {
         return;
     while (absorb_inner_loop(ev, launch->parallel)) {
     }
-    fit_loop_to_fragments(ev, launch->parallel);
     if (is_given(loop->layout))
         fix_layout(ev, NULL, launch->parallel, loop->layout);
     reducers_gather(ev);
