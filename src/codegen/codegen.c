@@ -208,7 +208,8 @@ static bool write_module(const Emitter *e, LLVMTargetMachineRef machine, Codegen
     } else if (!LLVMTargetMachineEmitToMemoryBuffer(machine, e->module, LLVMAssemblyFile, &text,
                                                     &ptx)) {
         Text spread = spread_wgmmas(e->arena, LLVMGetBufferStart(ptx), LLVMGetBufferSize(ptx));
-        append_for_ptxas(e->arena, out, spread.chars, spread.length, e->ptx_version);
+        Text safe = protect_wgmma_inputs(e->arena, spread);
+        append_for_ptxas(e->arena, out, safe.chars, safe.length, e->ptx_version);
         LLVMDisposeMemoryBuffer(ptx);
     }
     LLVMDisposeMessage(text);

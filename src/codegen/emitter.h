@@ -135,6 +135,9 @@ const Op *emit_wgmmas(Emitter *e, const Op *first);
 // LLVM's text, with the wgmmas that shared a statement back in their own places.
 Text spread_wgmmas(Arena *arena, const char *llvm_text, size_t bytes);
 
+// wgmma_inputs.c. The text, made safe from a fault of ptxas's.
+Text protect_wgmma_inputs(Arena *arena, Text text);
+
 // clusters.c. False for other ops.
 bool emit_cluster_op(Emitter *e, const Op *op);
 

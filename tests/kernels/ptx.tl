@@ -46,3 +46,27 @@ def multiply(A, C, dtype):
         T.copy(A, a)
         T.gemm(a, a, c, transpose_B=True, clear_accum=True)
         T.copy(c, C)
+
+
+@tilelang.jit
+def held_operand(Q, K, stages, width):
+    Q: T.Tensor((128, 64), T.float16)
+    K: T.Tensor((8, 64, 64), T.float16)
+    O = T.empty((128, width), T.float32)
+    with T.Kernel(1, threads=256):
+        queries = T.alloc_fragment((128, 64), T.float16)
+        keys = T.alloc_shared((64, 64), T.float16)
+        values = T.alloc_shared((64, width), T.float16)
+        scores = T.alloc_fragment((128, 64), T.float32)
+        weights = T.alloc_fragment((128, 64), T.float16)
+        sums = T.alloc_fragment((128, width), T.float32)
+        T.copy(Q, queries)
+        T.clear(sums)
+        for step in T.Pipelined(8, num_stages=stages):
+            T.copy(K[step, :, :], keys)
+            T.gemm(queries, keys, scores, clear_accum=True, policy=T.GemmWarpPolicy.FullRow)
+            T.copy(scores, weights)
+            T.copy(K[step, :, :width], values)
+            T.gemm(weights, values, sums, policy=T.GemmWarpPolicy.FullRow)
+        T.copy(sums, O)
+    return O

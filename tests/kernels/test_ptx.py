@@ -1,4 +1,4 @@
-"""What matters only to an assembler: the PTX version, and shifts that ptxas gets wrong."""
+"""What matters only to an assembler: the PTX version, and code that ptxas gets wrong."""
 
 import ctypes
 import re
@@ -61,6 +61,20 @@ def test_the_version_is_enough_and_no_more(tmp_path, arch, call, version):
 def test_a_shift_stays_signed_only_if_every_definition_is_safe():
     assert "shr.s32" in compile_ptx("sm_80", "loaded")
     assert "shr.s32" not in compile_ptx("sm_80", "carried_negation")
+
+
+@pytest.mark.parametrize(("stages", "width", "permuted"), [(1, 64, 16), (1, 32, 0), (2, 64, 0)])
+def test_a_held_operand_is_no_plain_copy_where_two_wgmmas_take_turns(stages, width, permuted):
+    ptx = compile_ptx("sm_90a", f"held_operand stages={stages} width={width}")
+    assert ptx.count("0x3210;") == permuted
+
+
+@pytest.mark.parametrize("stages", [1, 2])
+def test_a_held_operand_outlasts_its_loop(check, rng, stages):
+    q, k = rng.integers(-1, 2, (128, 64)), rng.integers(-1, 2, (8, 64, 64))
+    inputs = {"Q": q.astype("float16"), "K": k.astype("float16")}
+    define = {"stages": stages, "width": 64}
+    check(SOURCE, "held_operand", inputs, {"O": (q @ k @ k).sum(0)}, define=define)
 
 
 def run_cubin(cubin, entry, arrays, scalar):

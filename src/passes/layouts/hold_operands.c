@@ -44,6 +44,16 @@ static int64_t idle_registers(const Unit *unit, Op *loop) {
     return most - LOOP_REGISTERS - used;
 }
 
+// Two wgmmas of one width share their As' registers, unless a second stage lets them run together.
+// A held operand would then be copied on every iteration.
+static bool would_share_registers(Op *loop, const Op *op) {
+    FOR_EACH_OP (other, loop->regions[0])
+        if (other->kind == OP_GEMM && buffer_is_in_registers(other->args[GEMM_A]->buffer) &&
+            gemm_of(other).n == gemm_of(op).n)
+            return loop->attr[FOR_STAGES] < ESSENTIAL_STAGES;
+    return false;
+}
+
 // A gemm that only adds to its accumulator can stay in flight into the next iteration, which it
 // could not with A in registers.
 static bool would_gain(const Unit *unit, Op *loop, const Op *op) {
@@ -61,7 +71,7 @@ static bool would_gain(const Unit *unit, Op *loop, const Op *op) {
 static void choose_gemms(const Unit *unit, Op *loop, OpVec *chosen) {
     int64_t taken = 0;
     FOR_EACH_OP (op, loop->regions[0]) {
-        if (!would_gain(unit, loop, op))
+        if (!would_gain(unit, loop, op) || would_share_registers(loop, op))
             continue;
         Gemm gemm = gemm_of(op);
         Layout layout = gemm_operand_layout(&gemm, GEMM_A);
