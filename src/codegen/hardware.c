@@ -166,6 +166,23 @@ static LLVMValueRef emit_shuffle(Emitter *e, const Op *op) {
     return LLVMBuildBitCast(b, halves, type, "");
 }
 
+static LLVMValueRef emit_warp_fold(Emitter *e, const Op *op) {
+    static const char *const names[] = {[COMBINE_SUM] = "add",
+                                        [COMBINE_MAX] = "max",
+                                        [COMBINE_MIN] = "min",
+                                        [COMBINE_MAX_KEEP_NAN] = "max",
+                                        [COMBINE_MIN_KEEP_NAN] = "min",
+                                        [COMBINE_AND] = "and",
+                                        [COMBINE_OR] = "or",
+                                        [COMBINE_XOR] = "xor"};
+    int64_t combine = op->attr[WARP_FOLD_COMBINE];
+    const char *type = combine >= COMBINE_AND ? "b32" : op->type == DT_I32 ? "s32" : "u32";
+    Assembly *a = asm_begin(e, int_type(e, 32), 1);
+    asm_text(a, "redux.sync.%s.%s $0, %s, -1;", names[combine], type,
+             asm_input(a, value_of(e, op->args[0])));
+    return asm_end(a, false, NULL);
+}
+
 static LLVMValueRef emit_vote(Emitter *e, const Op *op) {
     Assembly *a = asm_begin(e, int_type(e, 32), 1);
     if (op->kind == OP_ACTIVE_LANES) {
@@ -317,6 +334,7 @@ bool emit_hardware(Emitter *e, const Op *op) {
                           op->attr[REGISTERS_GROW] ? "inc" : "dec", (int)op->attr[REGISTERS_COUNT]);
         break;
     case OP_SHUFFLE: *define(e, op) = emit_shuffle(e, op); break;
+    case OP_WARP_FOLD: *define(e, op) = emit_warp_fold(e, op); break;
     case OP_BALLOT:
     case OP_MATCH:
     case OP_ACTIVE_LANES: *define(e, op) = emit_vote(e, op); break;

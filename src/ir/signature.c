@@ -328,6 +328,10 @@ static bool check_particulars(const Op *op, Diags *diags) {
     case OP_SHUFFLE:
         REQUIRE(is_power_of_two(op->attr[SHUFFLE_WIDTH]), "its width must be a power of two");
         return check_range(op, diags, SHUFFLE_WIDTH, 1, WARP_THREADS);
+    case OP_WARP_FOLD:
+        REQUIRE((op->type == DT_I32 || op->type == DT_U32) && op->lanes == 1,
+                "combines i32 or u32");
+        return check_range(op, diags, WARP_FOLD_COMBINE, 0, COMBINE_XOR);
     case OP_BALLOT:
     case OP_MATCH:
     case OP_ACTIVE_LANES:

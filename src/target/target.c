@@ -6,7 +6,7 @@
 
 // clang-format off
 #define FROM_SM_80 .has_cp_async = true, .has_mbarriers = true, .has_wide_mma = true, \
-                   .has_paired_cvt = true, .has_bf16_fma = true
+                   .has_paired_cvt = true, .has_bf16_fma = true, .has_redux = true
 #define FROM_SM_89 FROM_SM_80, .has_float8 = true
 #define FROM_SM_90 FROM_SM_89, .has_bf16_arithmetic = true, .has_vector_atomics = true, \
                    .has_tma = true, .has_early_launch = true, .has_clusters = true

@@ -21,6 +21,7 @@ typedef struct Target {
     bool has_wide_mma;   // An mma over 32 bytes of K, and any for bfloat16, tf32 or float64.
     bool has_paired_cvt; // Two float32 values become 16-bit floats in one instruction.
     bool has_bf16_fma;
+    bool has_redux;
     bool has_float8;
     bool has_bf16_arithmetic;
     bool has_vector_atomics; // Sums of up to 16 bytes of floats, in global memory.

@@ -3,6 +3,7 @@
 
 #include "ir/loops.h"
 #include "ir/scalar.h"
+#include "target/target.h"
 
 // A thread's terms that were flushed to zero come to less than 2^-118, which is under an eighth of
 // the last place of a sum this large.
@@ -24,14 +25,30 @@ static Op *combine_as_tree(Builder *b, Combine combine, Op **terms, int count) {
     return terms[0];
 }
 
-// Joins the lanes that the source spreads along the axis and the result has as replicas.
-static Op *shuffle_across(Lowering *l, const Fold *f, Op *value) {
+// The bits of a lane's number that the source spreads along the axis and the result has as
+// replicas.
+static int lanes_to_join(const Fold *f) {
+    int bits = 0;
     for (int distance = 1; distance < WARP_THREADS; distance *= 2) {
         int64_t source[MAX_RANK] = {0}, result[MAX_RANK] = {0};
         digits_apply(&f->from->layout->thread, distance, source);
         digits_apply(&f->to->layout->thread, distance, result);
-        if (source[f->axis] == 0 || result[f->axis] != 0 ||
-            digits_product(&f->from->layout->thread) % (2L * distance))
+        if (source[f->axis] != 0 && result[f->axis] == 0 &&
+            digits_product(&f->from->layout->thread) % (2L * distance) == 0)
+            bits |= distance;
+    }
+    return bits;
+}
+
+static Op *join_lanes(Lowering *l, const Fold *f, Op *value) {
+    int bits = lanes_to_join(f);
+    if (bits == WARP_THREADS - 1 && l->unit->target->has_redux &&
+        (value->type == DT_I32 || value->type == DT_U32))
+        return build(
+            &l->b,
+            &(Op){.kind = OP_WARP_FOLD, .type = value->type, ARGS(value), .attr = {f->combine}});
+    for (int distance = 1; distance < WARP_THREADS; distance *= 2) {
+        if (!(bits & distance))
             continue;
         Op *other =
             build(&l->b, &(Op){.kind = OP_SHUFFLE,
@@ -141,7 +158,7 @@ void lower_fold(Lowering *l, const Op *op) {
         if (!f.of_powers)
             fold_slot(l, &f, slot, op->attr[REDUCE_ACCUMULATE] != 0);
         Place result = slot_place(l, f.to, slot);
-        build_write(l, result, shuffle_across(l, &f, build_read(l, result, f.to->dtype, 1)));
+        build_write(l, result, join_lanes(l, &f, build_read(l, result, f.to->dtype, 1)));
     }
     l->b = outside;
 }
