@@ -74,3 +74,28 @@ def convolution(X, W):
             T.gemm(x, w, sums)
         T.copy(sums, Y[bx * 128, 0])
     return Y
+
+
+@tilelang.jit
+def summed_operand(P, X, V):
+    """Y = (P + the tiles of X) @ V. A loop of loads lies between the first reads of A and its gemm."""
+    P: T.Tensor((64, 64), T.float16)
+    X: T.Tensor((8, 64, 64), T.float16)
+    V: T.Tensor((64, 64), T.float16)
+    Y = T.empty((64, 64), T.float32)
+
+    with T.Kernel(1, threads=128):
+        p, x = T.alloc_shared((64, 64), T.float16), T.alloc_shared((64, 64), T.float16)
+        v = T.alloc_shared((64, 64), T.float16)
+        left, sums = T.alloc_fragment((64, 64), T.float16), T.alloc_fragment((64, 64), T.float32)
+        T.copy(P, p)
+        for i, j in T.Parallel(64, 64):
+            left[i, j] = p[i, j]
+        for k in T.Pipelined(8, num_stages=2):
+            T.copy(X[k, :, :], x)
+            for i, j in T.Parallel(64, 64):
+                left[i, j] += x[i, j]
+        T.copy(V, v)
+        T.gemm(left, v, sums, clear_accum=True)
+        T.copy(sums, Y)
+    return Y

@@ -156,3 +156,9 @@ def test_nothing_waits_between_the_reads_of_an_a_and_its_wgmmas():
     steps = re.findall(r"ld\.shared|mbarrier\.(?:try_wait|arrive)|wgmma\.(?:fence|commit)", ptx)
     from_reads = steps[steps.index("ld.shared") : steps.index("wgmma.commit")]
     assert from_reads == ["ld.shared"] * 16 + ["wgmma.fence"] * 4
+
+
+def test_no_wait_moves_ahead_of_a_loop_that_the_producer_must_first_get_through(check, rng):
+    p, x, v = (rng.integers(-2, 3, s).astype("float16") for s in [(64, 64), (8, 64, 64), (64, 64)])
+    want = (p + x.sum(0)).astype(float) @ v
+    check(SOURCE, "summed_operand", {"P": p, "X": x, "V": v}, {"Y": want})

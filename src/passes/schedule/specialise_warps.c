@@ -111,12 +111,21 @@ static bool slice_producer(const Unit *unit, Specialiser *s) {
     return true;
 }
 
-// The only wgmma of the loop's block, if it follows the loop and has its A in registers.
-static Op *wgmma_after(const Op *loop) {
+static bool holds_fill(const Supplies *supplies, const Op *statement) {
+    VEC_EACH (supply, supplies)
+        if (ir_is_within(supply->fills.at[0]->parent->owner, statement))
+            return true;
+    return false;
+}
+
+// The only wgmma of the loop's block, if it follows the loop and has its A in registers. No inner
+// block between them may have fills: the producer gets past those only as their tiles are used.
+static Op *wgmma_after(const Supplies *supplies, const Op *loop) {
     if (loop->kind != OP_PARALLEL || count_asynchronous_gemms(loop->parent) != 1)
         return NULL;
     Op *op = loop->next;
-    while (op && !gemm_is_asynchronous(op) && !(ir_effects(op) & (FX_SYNC | FX_JUMP)))
+    while (op && !gemm_is_asynchronous(op) && !(ir_effects(op) & (FX_SYNC | FX_JUMP)) &&
+           !holds_fill(supplies, op))
         op = op->next;
     return op && gemm_is_asynchronous(op) && buffer_is_in_registers(op->args[GEMM_A]->buffer)
                ? op
@@ -126,9 +135,9 @@ static Op *wgmma_after(const Op *loop) {
 // A wait or a release queues behind the thread's reads of shared memory. So none is left between
 // the reads of a wgmma's A and the wgmma: its other tiles are waited for before those reads, and
 // the tile that they read is released after it.
-static void widen_uses_around_wgmmas(const SupplyGroups *rings) {
+static void widen_uses_around_wgmmas(const Supplies *supplies, const SupplyGroups *rings) {
     VEC_EACH (ring, rings) {
-        Op *reads = ring->at[0]->first_use, *gemm = wgmma_after(reads);
+        Op *reads = ring->at[0]->first_use, *gemm = wgmma_after(supplies, reads);
         if (!gemm)
             continue;
         if (ring->at[0]->last_use->id < gemm->id)
@@ -145,7 +154,7 @@ bool specialise_warps(Unit *unit) {
     if (!s.supplies.count || !slice_producer(unit, &s))
         return true;
     s.rings = group_producers_supplies(unit, s.producer.accesses, &s.supplies);
-    widen_uses_around_wgmmas(&s.rings);
+    widen_uses_around_wgmmas(&s.supplies, &s.rings);
     s.producers_variables = NEW_ARRAY(unit->scratch, Buffer *, unit->program->buffers.count);
     Roles roles = divide_into_roles(unit, (int)unit->kernel->attr[KERNEL_REGISTERS],
                                     producer_gathers(&s.supplies));
