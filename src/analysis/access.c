@@ -25,6 +25,14 @@ static void add_tile_accesses(Arena *arena, Accesses *accesses, Op *op) {
     }
 }
 
+// A thread's tma_store names its tensor only through a tensor map.
+static void add_mapped_write(Arena *arena, Accesses *accesses, Op *op) {
+    for (int i = 0; i < op->arg_count; i++)
+        if (op->args[i]->kind == OP_TENSOR_MAP)
+            VEC_PUSH(arena, accesses,
+                     (Access){op, op->args[i], buffer_root(op->args[i]->buffer), .writes = true});
+}
+
 Accesses accesses_within(Arena *arena, Op *root) {
     Accesses accesses = {0};
     FOR_EACH_NESTED (op, root) {
@@ -35,6 +43,8 @@ Accesses accesses_within(Arena *arena, Op *root) {
                 (Access){op, op, buffer_root(op->buffer), effects & FX_READ, effects & FX_WRITE});
         if (effects != FX_PURE)
             add_tile_accesses(arena, &accesses, op);
+        if (op->kind == OP_TMA_STORE)
+            add_mapped_write(arena, &accesses, op);
     }
     return accesses;
 }

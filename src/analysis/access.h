@@ -5,7 +5,7 @@
 
 typedef struct Access {
     Op *op;         // The load, store, copy, gemm...
-    Op *place;      // What holds the subscripts: that op, or one of its tiles.
+    Op *place;      // What holds the subscripts: that op, one of its tiles, or its tensor map.
     Buffer *buffer; // Never a view.
     bool reads, writes;
 } Access;

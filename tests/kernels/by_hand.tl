@@ -345,3 +345,22 @@ def copies_then_stores(X):
             T.tma_copy(x, Y)
             T.tma_store_wait(0)
     return Y
+
+
+# Each step reads what the TMA has just stored, in a row of its own or always in the first.
+@tilelang.jit
+def reads_what_landed(X, stride=1):
+    X: T.Tensor((8, 128), T.int32)
+    Y = T.empty((8, 128), T.int32)
+    with T.Kernel(1, threads=128):
+        x, t = T.alloc_shared((128,), T.int32), T.get_thread_binding()
+        old = X[0, 127 - t]
+        for k in T.serial(8):
+            x[t] = k + t
+            T.fence_proxy_async()
+            T.sync_threads()
+            T.tma_copy(x, X[k * stride, :])
+            T.tma_store_wait(0, read=False)
+            T.sync_threads()
+            Y[k, t] = X[k * stride, 127 - t] + old
+    return Y

@@ -311,3 +311,11 @@ def test_the_tma_stores_what_cp_async_has_announced(check, rng):
     x = rng.standard_normal((16, 32)).astype("float32")
     check(SOURCE, "copies_then_stores", {"X": x}, {"Y": x})
     assert "cp.async.wait" not in tlc(SOURCE, "-k", "copies_then_stores", "--arch", "sm_90a")
+
+
+@pytest.mark.parametrize("stride", [0, 1])
+def test_a_load_sees_a_store_of_the_tma_that_has_landed(check, rng, stride):
+    x = rng.integers(-999, 0, (8, 128), "int32")
+    want = np.arange(8)[:, None] + (np.arange(128) + x[0])[::-1]
+    check(SOURCE, "reads_what_landed", {"X": x}, {"Y": want}, define={"stride": stride})
+    assert "ld.global.nc" not in tlc(SOURCE, "-k", "reads_what_landed", "--arch", "sm_90a")

@@ -278,12 +278,13 @@ static bool visit(Rewriter *r, Op *op) {
 bool vectorise(Unit *unit) {
     Vectoriser v = {.unit = unit,
                     .vector_of = NEW_ARRAY(unit->scratch, Vector *, unit->program->op_count)};
-    FOR_EACH_NESTED (op, unit->kernel) {
+    FOR_EACH_NESTED (op, unit->kernel)
         v.has_other_writers |= op->kind == OP_AWAIT_STREAM || op_orders(op);
-        bool writes = op->kind == OP_WRITE || op->kind == OP_UPDATE;
-        if (writes && op->buffer->scope == SCOPE_GLOBAL && !any_write(&v.writes, op->buffer))
-            VEC_PUSH(unit->scratch, &v.writes, (Access){op, op, op->buffer, .writes = true});
-    }
+    Accesses all = accesses_within(unit->scratch, unit->kernel);
+    VEC_EACH (access, &all)
+        if (access->writes && access->buffer->scope == SCOPE_GLOBAL &&
+            !any_write(&v.writes, access->buffer))
+            VEC_PUSH(unit->scratch, &v.writes, *access);
     plan(&v, unit->kernel->regions[0]);
     rewrite_kernel(unit, visit, &v);
     return true;
