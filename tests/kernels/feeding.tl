@@ -99,3 +99,25 @@ def summed_operand(P, X, V):
         T.gemm(left, v, sums, clear_accum=True)
         T.copy(sums, Y)
     return Y
+
+
+@tilelang.jit
+def sum_beside_product(A, X):
+    """Y = A @ A, and Z adds the tiles of X to that. They are like A's, but no gemm reads them."""
+    A: T.Tensor((64, 64), T.float16)
+    X: T.Tensor((8, 64, 64), T.float16)
+    Y, Z = T.empty((64, 64), T.float32), T.empty((64, 64), T.float32)
+
+    with T.Kernel(1, threads=128):
+        a, x = T.alloc_shared((64, 64), T.float16), T.alloc_shared((64, 64), T.float16)
+        y, z = T.alloc_fragment((64, 64), T.float32), T.alloc_fragment((64, 64), T.float32)
+        T.copy(A, a)
+        T.gemm(a, a, z, clear_accum=True)
+        T.gemm(a, a, y, clear_accum=True)
+        for k in T.Pipelined(8, num_stages=2):
+            T.copy(X[k, :, :], x)
+            for i, j in T.Parallel(64, 64):
+                z[i, j] += x[i, j]
+        T.copy(y, Y)
+        T.copy(z, Z)
+    return Y, Z

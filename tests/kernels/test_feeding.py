@@ -162,3 +162,9 @@ def test_no_wait_moves_ahead_of_a_loop_that_the_producer_must_first_get_through(
     p, x, v = (rng.integers(-2, 3, s).astype("float16") for s in [(64, 64), (8, 64, 64), (64, 64)])
     want = (p + x.sum(0)).astype(float) @ v
     check(SOURCE, "summed_operand", {"P": p, "X": x, "V": v}, {"Y": want})
+
+
+def test_a_loop_without_gemms_waits_for_no_stage_that_a_gemm_still_holds(check, rng):
+    a, x = (rng.integers(-2, 3, s).astype("float16") for s in [(64, 64), (8, 64, 64)])
+    y = a.astype(float) @ a
+    check(SOURCE, "sum_beside_product", {"A": a, "X": x}, {"Y": y, "Z": y + x.sum(0)})

@@ -134,14 +134,16 @@ static bool are_alike(const Buffer *a, const Buffer *b) {
 // The earlier group must have released its stage by the time that the later one asks for one.
 // await-gemms may hold a release back, but not past the end of a block or into one with a wgmma.
 // Threads may read the later tiles themselves, at the price of a fence in each turn of the ring.
+// Their block may then have no wgmma, so the earlier group's block must have ended.
 static bool can_follow(const Accesses *all, const SupplyGroup *later, const SupplyGroup *earlier) {
     const Op *start = later->at[0]->fills.at[0], *end = earlier->at[0]->last_use;
     bool can = later->count == earlier->count && start->parent != end->parent &&
                start->id > end->id && !ir_is_within(start, end);
+    bool has_ended = !statement_in(end->parent, later->at[0]->fills.at[0]);
     for (int i = 0; can && i < later->count; i++) {
         const Buffer *tile = later->at[i]->tile, *other = earlier->at[i]->tile;
         can = later->at[i]->kind == earlier->at[i]->kind && are_alike(tile, other) &&
-              !has_plain_readers(all, other);
+              !has_plain_readers(all, other) && (has_ended || !has_plain_readers(all, tile));
     }
     return can;
 }
