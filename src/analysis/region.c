@@ -95,6 +95,13 @@ static bool is_uniform(const Uniformity *uniformity, const Affine *sum) {
     return true;
 }
 
+bool box_is_uniform(const Uniformity *uniformity, const Box *box) {
+    for (int dim = 0; dim < box->access->buffer->rank; dim++)
+        if (!is_uniform(uniformity, &box->starts[dim]))
+            return false;
+    return true;
+}
+
 static bool add_condition(Arena *arena, const Uniformity *uniformity, const Box *box, Op *condition,
                           Guard *guard) {
     enum { MAX_LIMITS = 8 };

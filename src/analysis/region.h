@@ -24,6 +24,8 @@ typedef struct Box {
 bool box_of(const Op *loop, const Op *access, Box *box);
 // Whether the axes step through the dimensions in their own order, as those of a copy do.
 bool box_keeps_order(const Box *box);
+// Whether all threads agree on where the box starts. If not, the loop touches no one box.
+bool box_is_uniform(const Uniformity *uniformity, const Box *box);
 // The box as a tile op that stands in no block and has only its facts, for asking questions of.
 Op *box_as_tile(Arena *arena, const Box *box);
 

@@ -103,3 +103,16 @@ def copy_by_columns(X):
         for i, j in T.Parallel(32, 32):
             Y[bx * 32 + i, by * 32 + j] = X[bx * 32 + i, by * 32 + j]
     return Y
+
+
+@tilelang.jit
+def picked_rows(X, Picks):
+    """Block b takes the 16 rows that Picks[b] names, a number that it has from a shuffle."""
+    X: T.Tensor((70, 37), T.int16)
+    Picks: T.Tensor((5,), T.int32)
+    Y = T.empty((70, 37), T.int16)
+    with T.Kernel(5, threads=64) as bx:
+        first = T.shfl_sync(Picks[bx], 0) * 16
+        for i, j in T.Parallel(16, 37):
+            Y[first + i, j] = X[first + i, j] + bx
+    return Y

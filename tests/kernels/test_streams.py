@@ -49,6 +49,12 @@ def test_a_last_run_may_be_cut_short(check, rng, M):
     check(SOURCE, "twice", {"X": x}, {"Y": 2 * x + np.arange(37)})
 
 
+def test_rows_may_start_where_threads_are_not_known_to_agree(check, rng):
+    x, picks = rng.integers(-99, 99, (70, 37), "int16"), rng.permutation(5).astype("int32")
+    want = x + np.argsort(picks).repeat(16)[:70, None]
+    check(SOURCE, "picked_rows", {"X": x, "Picks": picks}, {"Y": want})
+
+
 @pytest.mark.parametrize("kernel", ["shares", "twice"])
 def test_whole_runs_have_no_narrow_accesses(kernel):
     code = ptx(kernel, M=4096)

@@ -34,6 +34,7 @@ typedef struct Run {
 } Run;
 
 typedef struct Joiner {
+    Uniformity uniformity;
     VEC(Run) runs;
     int64_t spare_bytes; // For each loop: the tiles of different loops are never live together.
     Op *place;           // While a loop is rewritten: its iteration's place in the runs.
@@ -151,7 +152,8 @@ static void find_runs(const Unit *unit, Joiner *j, Op *loop) {
     int64_t spare_bytes = j->spare_bytes;
     FOR_EACH_NESTED (op, loop) {
         Box box;
-        if ((op->kind != OP_LOAD && op->kind != OP_STORE) || !covers_run(loop, op, &box))
+        if ((op->kind != OP_LOAD && op->kind != OP_STORE) || !covers_run(loop, op, &box) ||
+            !box_is_uniform(&j->uniformity, &box))
             continue;
         int64_t bytes = is_staged ? run_length(loop) * dtype_bytes(op->buffer->dtype) : 0;
         if (is_staged && (bytes > spare_bytes || !can_leave_loop(unit, loop, op)))
@@ -304,6 +306,7 @@ bool join_rows(Unit *unit) {
     Joiner j = {.spare_bytes = SPARE_BYTES_PER_THREAD * unit->kernel->attr[KERNEL_THREADS]};
     if (is_left_alone(unit))
         return true;
+    j.uniformity = uniformity_of(unit);
     j.spare_bytes = min_i64(j.spare_bytes, shared_bytes_to_spare(unit));
     FOR_EACH_NESTED (op, unit->kernel)
         if (op->kind == OP_PARALLEL)
