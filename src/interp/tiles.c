@@ -184,9 +184,9 @@ static bool run_reduce(Work *w) {
         (accumulates && !transfer(w, to, FROM_MEMORY)))
         return false;
     convert(from, to->dtype);
+    Op exponent = {.type = DT_F32}, power = {.kind = OP_EXP2, .type = DT_F32, ARGS(&exponent)};
     for (int64_t i = 0; w->op->kind == OP_FOLD && w->op->attr[FOLD_POWERS] && i < from->count; i++)
-        from->elements[i] =
-            scalar_apply(&(Op){.kind = OP_EXP2, .type = DT_F32}, &from->elements[i]);
+        from->elements[i] = scalar_apply(&power, &from->elements[i]);
     DType type = widened(to->dtype);
     for (int64_t i = 0; !accumulates && i < to->count; i++)
         to->elements[i] = scalar_identity(combine, to->dtype);
