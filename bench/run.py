@@ -231,6 +231,10 @@ def main() -> int:
         os.environ["TRITON_INTERPRET"] = "1"
 
     with tempfile.TemporaryDirectory() as folder:
+        # The user's own cache of the driver's may be off, or too small for every candidate.
+        os.environ.update(
+            CUDA_CACHE_PATH=folder, CUDA_CACHE_MAXSIZE="4000000000", CUDA_CACHE_DISABLE="0"
+        )
         plan = make_plan(options, Path(folder), start)
         if options.static:
             return int(not show_code(plan))
