@@ -5,7 +5,14 @@
 // That only matters where a load follows a store, which ptxas could otherwise move it above; those
 // kernels are left alone. (A kernel with a producer has its wait already, after its mbarriers.)
 #include "analysis/control.h"
+#include "model/card.h"
 #include "passes/list.h"
+#include "target/thresholds.h"
+
+#include <math.h>
+
+// With fewer blocks on an SM, their size leaves little room for more.
+enum { MIN_CROWDING_BLOCKS = 8 };
 
 static bool gains_by_invariant_loads(Op *kernel) {
     Op *last_load = NULL, *first_store = NULL;
@@ -22,6 +29,25 @@ static bool gains_by_invariant_loads(Op *kernel) {
                 return true;
         }
     }
+    return false;
+}
+
+// A grid of one wave that is launched alone is dealt out evenly. Launched early, its blocks take
+// whatever room the grid before leaves, so the SMs that finish first get more than their share,
+// unless there is room for both grids. That cost two GEMVs of 2,048 small blocks 17 and 22% on an
+// H200. It is taken to matter where the blocks stay for a loop of loads.
+static bool would_crowd_some_sms(const Unit *unit) {
+    Op *kernel = unit->kernel;
+    double share = ceil(most_blocks(kernel) / unit->target->sm_count);
+    int room =
+        occupancy_of(unit->target, (int)kernel->attr[KERNEL_THREADS],
+                     kernel->attr[KERNEL_SHARED_BYTES], LOOP_REGISTERS + MAX_LOADING_REGISTERS / 2)
+            .blocks;
+    if (share < MIN_CROWDING_BLOCKS || share >= room || 2 * share <= room)
+        return false;
+    FOR_EACH_NESTED (op, kernel)
+        if (op->kind == OP_READ && op->buffer->scope == SCOPE_GLOBAL && outermost_loop(op))
+            return true;
     return false;
 }
 
@@ -43,7 +69,8 @@ static Op *first_to_wait(const Block *body) {
 
 bool start_early(Unit *unit) {
     Op *kernel = unit->kernel;
-    if (!unit->target->has_early_launch || gains_by_invariant_loads(kernel))
+    if (!unit->target->has_early_launch || gains_by_invariant_loads(kernel) ||
+        would_crowd_some_sms(unit))
         return true;
     FOR_EACH_NESTED (op, kernel)
         if (op->kind == OP_AWAIT_STREAM || op->kind == OP_GRID_SYNC)
