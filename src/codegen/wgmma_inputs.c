@@ -1,6 +1,7 @@
 // ptxas (seen with 12.9 and 13.0, and not with 13.4) can lose an A that a loop keeps in registers.
-// Wgmmas of one shape that are never in flight together get the same registers for their As, and
-// copies to fill them. ptxas then moves a copy that never changes out of the loop:
+// Wgmmas with equally many registers of sums, if they are never in flight together, get the same
+// registers for their As, and copies to fill them. ptxas then moves a copy that never changes out
+// of the loop:
 //
 //     loop:  R = q;  wgmma R;  wait                  R = q
 //            R = p;  wgmma R;  wait           loop:  wgmma R;  wait;  R = p;  wgmma R;  wait
@@ -20,7 +21,7 @@ typedef enum Passed { NOTHING, ONE_WAIT, RIVAL, BOTH_WAITS } Passed;
 typedef struct Line {
     const char *text;
     int length;
-    long columns;              // Of a wgmma whose A is in registers.
+    int sums;                  // Registers of a wgmma's sums, if its A is in registers too.
     VEC(int) jumps;            // Of a label: the lines that branch to it.
     int walks[BOTH_WAITS + 1]; // The latest to come here, having passed so much.
     bool is_permuted;
@@ -92,7 +93,7 @@ static bool is_exposed(Listing *listing, int wgmma, long number) {
             if (s.line == wgmma || *line->text == '{' || starts_with(line, "\tbra") ||
                 starts_with(line, "\tret"))
                 break;
-            if (s.passed == ONE_WAIT ? line->columns == lines[wgmma].columns
+            if (s.passed == ONE_WAIT ? line->sums == lines[wgmma].sums
                                      : s.passed != BOTH_WAITS && starts_with(line, "\twgmma.wait"))
                 s.passed++;
             if (defines(line, s.number))
@@ -133,22 +134,22 @@ static void protect(Listing *listing, int wgmma) {
 }
 
 Text protect_wgmma_inputs(Arena *arena, Text text) {
-    static const char WGMMA[] = "\twgmma.mma_async.sync.aligned.m64n";
     Listing listing = {.arena = arena};
     bool has_any = false;
     for (const char *at = text.chars; *at; at += listing.lines.at[listing.lines.count - 1].length) {
         Line line = {.text = at, .length = (int)strcspn(at, "\n")};
         line.length += at[line.length] == '\n';
-        if (starts_with(&line, WGMMA) && find(&line, "}, {"))
-            line.columns = strtol(at + strlen(WGMMA), NULL, 10);
-        has_any |= line.columns > 0;
+        if (starts_with(&line, "\twgmma.mma_async") && find(&line, "}, {"))
+            for (const char *c = at; *c != '}'; c++)
+                line.sums += *c == '%';
+        has_any |= line.sums > 0;
         VEC_PUSH(arena, &listing.lines, line);
     }
     if (!has_any)
         return text;
     link_jumps(&listing);
     for (int i = 0; i < listing.lines.count; i++)
-        if (listing.lines.at[i].columns)
+        if (listing.lines.at[i].sums)
             protect(&listing, i);
     Text out = {.arena = arena};
     VEC_EACH (line, &listing.lines) {

@@ -49,7 +49,7 @@ def multiply(A, C, dtype):
 
 
 @tilelang.jit
-def held_operand(Q, K, stages, width):
+def held_operand(Q, K, stages, width, score_dtype=T.float32):
     Q: T.Tensor((128, 64), T.float16)
     K: T.Tensor((8, 64, 64), T.float16)
     O = T.empty((128, width), T.float32)
@@ -57,7 +57,7 @@ def held_operand(Q, K, stages, width):
         queries = T.alloc_fragment((128, 64), T.float16)
         keys = T.alloc_shared((64, 64), T.float16)
         values = T.alloc_shared((64, width), T.float16)
-        scores = T.alloc_fragment((128, 64), T.float32)
+        scores = T.alloc_fragment((128, 64), score_dtype)
         weights = T.alloc_fragment((128, 64), T.float16)
         sums = T.alloc_fragment((128, width), T.float32)
         T.copy(Q, queries)

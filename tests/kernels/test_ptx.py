@@ -63,10 +63,17 @@ def test_a_shift_stays_signed_only_if_every_definition_is_safe():
     assert "shr.s32" not in compile_ptx("sm_80", "carried_negation")
 
 
-@pytest.mark.parametrize(("stages", "width", "permuted"), [(1, 64, 16), (1, 32, 0), (2, 64, 0)])
-def test_a_held_operand_is_no_plain_copy_where_two_wgmmas_take_turns(stages, width, permuted):
-    ptx = compile_ptx("sm_90a", f"held_operand stages={stages} width={width}")
-    assert ptx.count("0x3210;") == permuted
+@pytest.mark.parametrize(
+    ("settings", "permuted"),
+    [
+        ("stages=1 width=64", 16),
+        ("stages=1 width=32 score_dtype=float16", 16),
+        ("stages=1 width=32", 0),
+        ("stages=2 width=64", 0),
+    ],
+)
+def test_a_held_operand_is_no_plain_copy_where_two_wgmmas_take_turns(settings, permuted):
+    assert compile_ptx("sm_90a", f"held_operand {settings}").count("0x3210;") == permuted
 
 
 @pytest.mark.parametrize("stages", [1, 2])
