@@ -386,3 +386,22 @@ def condition_that_a_whole_range_meets(X):
         elif 128 <= t < 1000:
             T.copy(X[1, :], Y[1, :])
     return Y
+
+
+@tilelang.jit
+def product_stored_as_bools(A, B):
+    """Rows of 72 bytes do not suit the TMA, so the lanes move the bools out of their slabs."""
+    A: T.Tensor((64, 16), T.float16)
+    B: T.Tensor((16, 64), T.float16)
+    Y = T.empty((64, 72), T.bool)
+    with T.Kernel(1, threads=128):
+        a, b = T.alloc_shared((64, 16), T.float16), T.alloc_shared((16, 64), T.float16)
+        sums = T.alloc_fragment((64, 64), T.float32)
+        T.copy(A, a)
+        T.copy(B, b)
+        T.gemm(a, b, sums, clear_accum=True)
+        for i, j in T.Parallel(64, 64):
+            Y[i, j] = sums[i, j] > 0.5
+        for i, j in T.Parallel(64, 8):
+            Y[i, 64 + j] = False
+    return Y
