@@ -50,12 +50,16 @@ def train_and_decode(dtype, dim):
 def compiled(monkeypatch, arch, dim):
     codes = set()
 
-    def compile_only(*which):
-        kernel = load(*which)
-        return lambda **arguments: codes.add(kernel.ptx(**arguments))
+    class CompileOnly:
+        def __init__(self, *which):
+            self.kernel = load(*which)
+            self.like = self.kernel.like  # The cost model chooses tilings as usual.
+
+        def __call__(self, **arguments):
+            codes.add(self.kernel.ptx(**arguments))
 
     load = kernels.launching._kernel
-    monkeypatch.setattr(kernels.launching, "_kernel", compile_only)
+    monkeypatch.setattr(kernels.launching, "_kernel", CompileOnly)
     with tlc.simulate(arch):
         train_and_decode(torch.bfloat16, dim)
     return codes
