@@ -3,18 +3,21 @@
 import re
 import subprocess
 import sys
+from contextlib import suppress
+from itertools import chain, zip_longest
 
 import numpy as np
 import pytest
 
 from .generator import trial
-from .generator.blocks import generate
 from .generator.choices import Choices
 from .generator.dtypes import BF16, F16, F32
 from .generator.inexact import FUNCTIONS
-from .generator.kernel import Tolerance
+from .generator.kernel import Kernel, Tolerance
 from .generator.packaging import Layout, optional_passes, package
-from .launch import ROOT, Device, TlcError
+from .generator.programs import generate
+from .generator.styles import STYLES
+from .launch import ROOT, Device, TlcError, tlc
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -74,6 +77,23 @@ def test_the_first_thousand_seeds_have_every_construct():
         for dtype in re.findall(rf"\b{operand} = T\.alloc.*T\.(\w+)\)", source)
     }
     assert multiplied >= {"float8_e4m3fn", "float8_e5m2", "int8", "uint8", "int4", "uint4"}
+
+
+def test_every_optional_pass_changes_some_kernel(tmp_path):
+    """A pass that changes none is not tested by any number of kernels."""
+    seeds = {style: [] for style in STYLES}
+    for seed in range(4000):
+        seeds[Kernel(Choices(seed)).style].append(seed)
+    unreached, source = optional_passes(), tmp_path / "kernel.tl"
+    for seed in filter(None, chain(*zip_longest(*seeds.values()))):
+        source.write_text(generate(Choices(seed)).source())
+        options = ["--passes", f"..{unreached[-1]}", "--diff", ",".join(unreached)]
+        with suppress(TlcError):  # Some need more shared memory than there is.
+            changes = tlc("opt", source, "--arch", "sm_90a", *options)
+            unreached = [name for name in unreached if f"=== {name}\n" not in changes]
+        if not unreached:
+            break
+    assert unreached == []
 
 
 @pytest.mark.parametrize("dtype", [F32, F16, BF16], ids=str)

@@ -13,10 +13,11 @@ from itertools import count, islice
 from pathlib import Path
 
 from ..launch import Device
-from .blocks import generate
 from .choices import Choices
-from .kernel import STYLES, Kernel
+from .kernel import Kernel
 from .packaging import MAIN_FILE
+from .programs import generate
+from .styles import STYLES
 from .trial import Failure, attempt, run_in, shrink
 
 FAILED, OUT_OF_TIME = 1, 3  # Exit statuses; argparse has 2.

@@ -1,13 +1,10 @@
-"""Blocks of statements, the loops and branches around them, and so whole kernels."""
+"""Blocks of statements, and the loops and branches around them."""
 
 from collections.abc import Callable
-from functools import partial
 from itertools import pairwise
 
-from .choices import Choices
 from .dtypes import I32
 from .expressions import Site
-from .handover import hand_over
 from .inexact import approximation, nonfinite_extremes
 from .kernel import MAX_TENSORS, Block, Kernel, Var, indent
 from .outputs import settle
@@ -18,7 +15,6 @@ from .relays import can_relay, relay
 from .scalar_code import iteration_code, thread_code
 from .statements import (
     add_neighbours,
-    attention,
     overwrite,
     poke,
     product,
@@ -26,59 +22,13 @@ from .statements import (
     transfer,
     update,
 )
-from .windows import window
 
 Statement = Callable[[Kernel], None]
 MAX_NESTING = 3
 MAX_TRIPS = 24  # Of nested loops together.
 
 
-def generate(choices: Choices) -> Kernel:
-    k = Kernel(choices)
-    if choices.chance(0.08):
-        k.emit(f"T.use_swizzle({choices.pick((2, 1, 3, 8))})")
-    with choices.part():
-        first = _backbone(k)
-    _block(k, first)
-    with choices.part():
-        if choices.chance(0.2) and len(k.tensors) < MAX_TENSORS:
-            hand_over(k)
-            settle(k)
-            if choices.chance(0.3):
-                _block(k)
-    with choices.part():
-        if choices.chance(0.05):
-            _leave_early(k)
-    return k
-
-
-def _backbone(k: Kernel) -> Statement | None:
-    """The statement that a kernel is built around, in up to three loops and branches."""
-    c = k.choices
-    depth = c.pick(range(len(k.style.nesting)), k.style.nesting)
-    if depth == 0:
-        return None
-    statement: Statement = result
-    if c.chance(k.style.gemms):
-        statement = c.pick((product, attention), (2, 1))
-    wrappers = [loop, *(c.pick((loop, branch, repeated), (4, 1, 1)) for _ in range(depth - 1))]
-    wrappers += [ranged] * c.chance(k.range_weight / 5)
-    for wrapper in c.shuffled(wrappers):
-        statement = partial(wrapper, first=statement)
-    return statement
-
-
-def _leave_early(k: Kernel) -> None:
-    """Some threads end, and the rest store. Nothing that needs the whole block may follow."""
-    thread = Var(k.name("tx"), k.threads)
-    site = Site(k, [thread, *k.vars], [])
-    target = window(k, (k.threads,), I32, is_output=True, overlaps=False)
-    k.emit(f"{thread.name} = {k.thread_index}")
-    k.emit(f"if {site.condition()}:", *indent(["T.thread_return()"]))
-    k.emit(f"{target.element([thread])} = {site.value(I32)}")
-
-
-def _block(k: Kernel, first: Statement | None = None) -> None:
+def block(k: Kernel, first: Statement | None = None) -> None:
     c = k.choices
     kinds: dict[Statement, float] = {result: 5, overwrite: 3, update: 3}
     kinds |= {product: 1, thread_code: 1.2, iteration_code: 2, poke: 0.7, transfer: 0.4}
@@ -121,14 +71,14 @@ def _span(k: Kernel, count: int) -> tuple[str, str, bool]:
     return "0", str(count), True
 
 
-def _condition(k: Kernel) -> str:
+def uniform_condition(k: Kernel) -> str:
     """The same for all threads."""
     return flag(k) if k.indirectly(2) else str(Site(k, k.vars, k.tiles).condition())
 
 
 def loop(k: Kernel, first: Statement | None = None) -> None:
     c = k.choices
-    counts = [n for n in (2, 3, 4, 5, 7) if n * k.trips <= MAX_TRIPS]
+    counts = [n for n in k.style.trips if n * k.trips <= MAX_TRIPS]
     var = Var(k.name("k"), c.pick(counts) if not c.chance(0.08) and counts else 1)
     *bounds, never_skipped = _span(k, var.count)
     if c.chance(0.25):  # The same body in two loops, which share its tiles.
@@ -146,8 +96,8 @@ def loop(k: Kernel, first: Statement | None = None) -> None:
             k.emit(f"{var.name} = {counter} - 2")
         if k.oddly(0.15) or k.indirectly(0.15):
             k.blocks[-1].never_skipped = False
-            k.emit(f"if {_condition(k)}:", *indent([c.pick(("continue", "break"))]))
-        _block(k, first)
+            k.emit(f"if {uniform_condition(k)}:", *indent([c.pick(("continue", "break"))]))
+        block(k, first)
 
 
 def repeated(k: Kernel, first: Statement | None = None) -> None:
@@ -155,18 +105,18 @@ def repeated(k: Kernel, first: Statement | None = None) -> None:
     var, step = Var(k.name("k"), 2), k.name("step")
     with k.inside(f"for {step} in (0, 1):", Block(var, never_skipped=True)):
         k.emit(f"{var.name} = T.cast({step}, {I32})")
-        _block(k, first)
+        block(k, first)
 
 
 def ranged(k: Kernel, first: Statement | None = None) -> None:
     if k.threads == 1:
         (first or result)(k)
     else:
-        divide(k, lambda is_free: _block(k, first if is_free else None))
+        divide(k, lambda is_free: block(k, first if is_free else None))
 
 
 def relayed(k: Kernel) -> None:
-    relay(k, lambda: _block(k))
+    relay(k, lambda: block(k))
 
 
 def gemm_loop(k: Kernel) -> None:
@@ -180,7 +130,7 @@ def persistent_loop(k: Kernel) -> None:
     tiles = f"T.Persistent([{rows}, {columns}], {k.grid[0].count}, bx, group_size={group})"
     with k.inside(f"for {row}, {column} in {tiles}:", Block(var)):
         k.emit(f"{var.name} = {row} * {columns} + {column}")
-        _block(k, product if c.chance(k.style.gemms) else None)
+        block(k, product if c.chance(k.style.gemms) else None)
 
 
 def counted_while(k: Kernel) -> None:
@@ -188,18 +138,18 @@ def counted_while(k: Kernel) -> None:
     k.emit(f"{counter} = T.alloc_var({I32})")
     with k.inside(f"while {counter} < {var.count}:", Block(var, never_skipped=True)):
         k.emit(f"{var.name} = {counter}", f"{counter} += 1")
-        _block(k)
+        block(k)
 
 
 def branch(k: Kernel, first: Statement | None = None) -> None:
-    with k.inside(f"if {_condition(k)}:", Block()):
+    with k.inside(f"if {uniform_condition(k)}:", Block()):
         if not k.choices.chance(0.1) or first:
-            _block(k, first)
+            block(k, first)
     if k.choices.chance(0.4):
         # What the second arm sets up outside itself goes ahead of the first.
         lines = k.blocks[-1].lines
         start = max(at for at, line in enumerate(lines) if line.startswith("if "))
         first_arm, lines[start:] = lines[start:], []
         with k.inside("else:", Block()):
-            _block(k)
+            block(k)
             k.blocks[-2].lines.extend(first_arm)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 from .choices import Choices
 from .dtypes import I8, SMALL, WEIGHTS, DType
+from .styles import STYLES
 
 Shape = tuple[int, ...]
 ANY_BOUND = 2**100
@@ -20,41 +21,6 @@ _FAST_MATH = (
     'pass_configs={"tl.enable_fast_math": True}',
     'compile_flags=["--use_fast_math"]',
 )
-
-
-@dataclass(frozen=True)
-class Style:
-    """The kind of kernel: what its sizes are drawn from."""
-
-    key: str
-    threads: Sequence[int]
-    extents: Sequence[int]
-    max_elements: int
-    oddness: float  # How readily it strays from aligned tensors and plain loads.
-    nesting: Sequence[float] = (
-        6,
-        1,
-        2,
-        0.6,
-    )  # Weights for 0 to 3 blocks around its main statement.
-    gemms: float = 0.1  # How often that statement multiplies.
-    indirections: Sequence[float] = (0, 0, 0.1, 0.4)  # How readily positions come from memory.
-    gathers: float = 0.15  # How often a load is a loop, which may permute and mask its rows.
-
-
-_ODD_THREADS = (32, 1, 2, 7, 31, 33, 48, 64, 96, 100, 128, 160, 256, 384, 513, 1000, 1024)
-_ODD_EXTENTS = (4, 1, 2, 3, 5, 6, 7, 8, 9, 12, 15, 16, 17, 20, 24, 31, 32, 33, 48, 63, 64, 100, 130)
-_MMA_THREADS, _MMA_EXTENTS = (32, 64, 96, 128, 128, 192, 256), (16, 8, 32, 32, 48, 64, 80, 96, 40)
-_HOPPER_EXTENTS = (64, 16, 32, 64, 64, 64, 96, 128, 128, 192, 72)
-_LOOPED = (1, 4, 2.5, 1)
-STYLES = {
-    Style("odd", _ODD_THREADS, _ODD_EXTENTS, 1500, 0.5): 4,
-    Style("even", (32, 64, 128, 128, 256, 512), (8, 2, 4, 16, 32, 64, 128, 256), 4096, 0.25): 3,
-    Style("mma", _MMA_THREADS, _MMA_EXTENTS, 4096, 0.2, _LOOPED, 0.9): 2,
-    Style("hopper", (128, 256), _HOPPER_EXTENTS, 16384, 0.04, _LOOPED, 0.9): 2.5,
-    Style("paged", (128, 64, 128, 256), (64, 16, 32), 8192, 0.08, (0, 1, 6, 2), 0.6, (0.2, 0.4)): 3,
-    Style("gather", (256,), (64, 64, 128), 8192, 0.02, (0, 6, 1.5, 0.3), 1, (0, 0, 0.1), 0.6): 1,
-}
 
 
 @dataclass(frozen=True)
@@ -130,6 +96,7 @@ class Kernel:
         self._indirection = c.pick(self.style.indirections)
         self.read_back_chance = c.pick((0, 0.3), (3, 1))
         self.range_weight = c.pick((0, 2.5), (3, 1))
+        self.meddling = c.pick((0, 0.08, 0.25), (2, 3, 1))
         self.has_fast_math = c.chance(0.15)
         self.decorator = f"@tilelang.jit({c.pick(_FAST_MATH) * self.has_fast_math})"
         self.tensors: list[Tensor] = []
@@ -151,7 +118,7 @@ class Kernel:
         self._rows = (
             c.pick([n for n in (1, 2, 4) if self.threads % n == 0]) if self.oddly(0.3) else 1
         )
-        self.grid = [Var("bx", c.pick((1, 2, 3, 5, 9), (3, 4, 2, 1, 0.5)))]
+        self.grid = [Var("bx", c.weighted(self.style.blocks))]
         self.grid += [Var(name, c.pick((1, 2, 3), (1, 3, 1))) for name in ("by", "bz")]
         self.grid = self.grid[: c.pick((1, 2, 3), (8, 2, 0.4)) if self.grid[0].count < 5 else 1]
         self.shared_bytes = 0
@@ -372,7 +339,7 @@ class Kernel:
         """Some are left to be read at launch."""
         words = [str(size) for size in sizes]
         for dim in range(len(sizes)):
-            if self.choices.chance(0.15):
+            if self.choices.chance(self.style.dynamism):
                 words[dim] = self.name("n")
                 dtype = self.choices.pick(("int32", "int64"), (6, 1))
                 self.define(f'{words[dim]} = T.dynamic("{words[dim]}", "{dtype}")')

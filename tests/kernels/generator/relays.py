@@ -12,9 +12,8 @@ def can_relay(k: Kernel) -> bool:
     return len(k.blocks) == 1 and k.vars == k.grid and WARP < k.threads == k.block_threads
 
 
-def _produce(k: Kernel, stage: str, want: Want, full: str) -> None:
+def _produce(k: Kernel, stage: str, want: Want, full: str, way: str) -> None:
     source = window(k, want.shape, want.dtype, is_output=False, overlaps=True).region
-    way = k.choices.weighted({"bulk": 4, "async": 2, "awaited": 1, "plain": 1})
     if way == "bulk":
         k.emit(f"T.tma_copy({source}, {stage}, barrier={full})")
     else:
@@ -38,7 +37,10 @@ def relay(k: Kernel, consume: Callable[[], None]) -> None:
     unit = WARPGROUP if k.threads > WARPGROUP and c.chance(0.7) else WARP
     cut = c.pick(range(unit, k.threads, unit))
     producers, consumers = c.shuffled([range(cut), range(cut, k.threads)])
-    turn, depth = Var(k.name("k"), c.between(1, 5)), c.between(1, 3)
+    # The commonest form has one stage, which the TMA fills, and asks its loop for more.
+    is_common = c.chance(0.3)
+    turn, depth = Var(k.name("k"), c.between(1, 7)), 1 if is_common else c.between(1, 3)
+    way = "bulk" if is_common else c.weighted({"bulk": 4, "async": 2, "awaited": 1, "plain": 1})
     want = Want(k.shape(), k.dtype(), "shared")
     ring = k.allocate(Want((depth,) * (depth > 1) + want.shape, want.dtype, "shared"), SMALL)
     stage = subscript(ring.name, [f"{turn.name} % {depth}"] * (depth > 1) + [":"] * len(want.shape))
@@ -49,20 +51,24 @@ def relay(k: Kernel, consume: Callable[[], None]) -> None:
 
     def producer() -> None:
         k.emit(f"T.barrier_wait({empty}, {turn.name} // {depth} + 1)")
-        _produce(k, stage, want, full)
+        _produce(k, stage, want, full, way)
 
     def consumer() -> None:
         k.emit(f"T.barrier_wait({full}, {turn.name} // {depth})")
         tile = ring
-        if depth > 1:
+        if c.chance(0.7) or depth > 1:
             tile = k.allocate(Want(want.shape, want.dtype, k.scope()), SMALL)
             k.emit(f"T.copy({stage}, {tile.name})")
         _show(k, k.publish(tile))
         consume()
         k.emit(f"T.barrier_arrive({empty})")
 
-    loop = f"for {turn.name} in T.serial({turn.count}):"
-    shares_loop, lines = c.chance(0.3), []
+    stages = c.between(2, 4) if is_common else c.pick((0, 2), (3, 1))
+    turns = (
+        f"T.Pipelined({turn.count}, num_stages={stages})" if stages else f"T.serial({turn.count})"
+    )
+    loop = f"for {turn.name} in {turns}:"
+    shares_loop, lines = c.chance(0.3) or is_common, []
     for threads, write in c.shuffled([(producers, producer), (consumers, consumer)]):
         role, body = Block(threads=threads), Block(turn, never_skipped=True)
         with c.part(), k.apart(role, is_sealed=True), k.apart(body, is_sealed=False):

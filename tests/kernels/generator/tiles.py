@@ -106,7 +106,9 @@ def load(k: Kernel, source: Window, tile: Tile, *, may_move: bool = False) -> No
     c = k.choices
     if not (k.oddly(0.4) or c.chance(k.style.gathers) or k.indirectly(0.3)):
         emit = k.emit_early if c.chance(0.3) and may_move else k.emit
-        emit(f"T.copy({source.region}, {tile.name})")
+        policy = c.pick(("", "evict_first", "evict_last"), (8, 2, 0.3))
+        policy = policy and f', eviction_policy="{policy}"'
+        emit(f"T.copy({source.region}, {tile.name}{policy})")
         return
     at = k.indices_over(tile.shape)
     rows = at[0]
@@ -335,7 +337,7 @@ def _trips_from(k: Kernel, level: int) -> int:
     return math.prod(block.var.count for block in k.blocks[level + 1 :] if block.var)
 
 
-def _accumulator(k: Kernel, want: Want, level: int, gain: int, *, is_set: bool = True) -> Tile:
+def accumulator(k: Kernel, want: Want, level: int, gain: int, *, is_set: bool = True) -> Tile:
     """A tile, set outside the blocks deeper than `level`, to which each trip adds up to `gain`."""
     tile = k.allocate(want, SMALL + gain * _trips_from(k, level), level)
     tile = replace(tile, write_bound=SMALL)
@@ -381,7 +383,7 @@ def reduced(k: Kernel, want: Want, source: Tile | None = None) -> Tile | None:
     gain = source.bound * (length if "sum" in function else 1)
     call = f"T.reduce_{function}({source.name}, %s, dim={axis}"
     if c.chance(0.4):
-        tile = _accumulator(k, want, level, gain)
+        tile = accumulator(k, want, level, gain)
         k.emit(call % tile.name + ", clear=False)")
         return tile
     tile = k.allocate(want, gain)
@@ -453,11 +455,11 @@ def multiplied(
         tile = k.publish(k.allocate(want, gain))
         options += ", clear_accum=True"
     elif start == "first trip" and loop.var and loop.never_skipped:
-        tile = _accumulator(k, want, max(level, len(k.blocks) - 2), gain, is_set=False)
+        tile = accumulator(k, want, max(level, len(k.blocks) - 2), gain, is_set=False)
         is_outside = tile in loop.exports
         options += f", clear_accum={loop.var.name} == 0" if is_outside else ", clear_accum=True"
     else:
-        tile = _accumulator(k, want, level, gain)
+        tile = accumulator(k, want, level, gain)
         if c.chance(0.2):
             rescale(k, tile)
     if k.range_weight and c.chance(0.2):

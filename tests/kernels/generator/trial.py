@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..launch import Arrays, Device, TlcError, assignments
-from .blocks import generate
 from .choices import Choices, Tape
 from .dtypes import SMALL, DType
 from .kernel import Kernel, Tensor, Tolerance
 from .packaging import MAIN_FILE, Package, package
+from .programs import generate
 
 TOO_LARGE = re.compile(r"error: .*bytes of shared memory, but \w+ gives a block (\d+)")
 

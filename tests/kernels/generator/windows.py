@@ -84,11 +84,13 @@ def window(
     is_output: bool,
     overlaps: bool,
     by_threads: bool = False,
+    is_aligned: bool = True,
 ) -> Window:
     """Unless `overlaps`, no two of the grid's blocks share an element.
 
     Nothing orders the stores that threads make outside parallel loops, so in a window that is
-    written `by_threads` an element keeps its place from trip to trip.
+    written `by_threads` an element keeps its place from trip to trip. The rows of a window that
+    `is_aligned` seldom start off a multiple of 16 bytes.
     """
     with k.choices.part():
         dims = [_Dim(extent, reach=extent) for extent in shape]
@@ -102,7 +104,7 @@ def window(
                     k, dims, var, is_indirect=is_indirect, overlaps=overlaps, by_threads=by_threads
                 )
                 has_indirection |= is_indirect
-        units = [1] * (len(dims) - 1) + [16 // dtype.bytes]
+        units = [1] * (len(dims) - 1) + [16 // dtype.bytes if is_aligned else 1]
         extents = tuple(_tensor_extent(k, dim, unit) for dim, unit in zip(dims, units, strict=True))
         tensor = k.tensor(extents, dtype, is_output=is_output)
         is_sliced = k.choices.chance(0.3) or not all(dim.extent for dim in dims[-len(shape) :])
