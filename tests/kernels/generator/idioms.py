@@ -175,10 +175,14 @@ def scan(k: Kernel) -> None:
 def nest(k: Kernel) -> None:
     """Gemms, loads and sums over tiles of one shape, in any order and in nests of loops."""
     c, rows = k.choices, _full_height(k)
-    width = c.pick((64, 128, 256), (6, 1, 1))
+    width, held = c.pick((64, 128, 256), (6, 1, 1)), Want((rows, 64), F16, "fragment")
 
     def product(k: Kernel) -> None:
-        left = operand(k, (rows, 64), F16, c.pick(("shared", "fragment"), (2, 1)))
+        mixed = [
+            t for t in k.tiles if Want(t.shape, t.dtype, t.scope) == held and t.bound <= MODEST
+        ]
+        is_mixed = c.chance(0.6) and mixed
+        left = mixed[0] if is_mixed else operand(k, held.shape, F16, k.scope(0.7))
         level = c.pick((None, *range(len(k.blocks))))
         k.mark_unseen(multiply(k, left, operand(k, (64, width), F16), level=level))
 

@@ -210,6 +210,10 @@ class Kernel:
         written = [tile for block in self.blocks for tile in block.tiles]
         return [tile for tile in written[::-1] if tile.root not in self._hidden]
 
+    def recent_tile(self) -> Tile:
+        """The newer a tile, the likelier that a statement nearby depends on it."""
+        return self.choices.pick(self.tiles, [0.1 + 0.7**age for age in range(len(self.tiles))])
+
     @property
     def tables(self) -> list[Tile]:
         return [table for block in self.blocks for table in block.tables][::-1]

@@ -38,7 +38,7 @@ def add_neighbours(k: Kernel) -> None:
 
 
 def _victim(k: Kernel) -> Tile:
-    tile = k.choices.pick(k.tiles) if k.tiles else need(k, Want(k.shape(), k.dtype(), k.scope()))
+    tile = k.recent_tile() if k.tiles else need(k, Want(k.shape(), k.dtype(), k.scope()))
     k.mark_unseen(tile)
     return tile
 

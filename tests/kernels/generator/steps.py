@@ -23,11 +23,15 @@ def meddle(k: Kernel) -> None:
     with k.choices.part():
         if k.choices.chance(k.meddling) and k.tiles and len(k.tensors) < MAX_TENSORS:
             ways = {_show: 3, _show_if: 1, _reload: 1, overwrite: 2, update: 3, poke: 1}
+            owed = [list(block.unseen) for block in k.blocks]
             k.choices.weighted(ways)(k)
+            if not k.choices.chance(0.25):  # Later steps read the tile; a store would deter a pass.
+                for block, unseen in zip(k.blocks, owed, strict=True):
+                    block.unseen = unseen
 
 
 def _show(k: Kernel) -> None:
-    output(k, k.choices.pick(k.tiles))
+    output(k, k.recent_tile())
 
 
 def _show_if(k: Kernel) -> None:
@@ -37,7 +41,7 @@ def _show_if(k: Kernel) -> None:
 
 
 def _reload(k: Kernel) -> None:
-    reload(k, k.choices.pick(k.tiles))
+    reload(k, k.recent_tile())
 
 
 def operand(k: Kernel, shape: Shape, dtype: DType, scope: str = "shared") -> Tile:
