@@ -60,3 +60,30 @@ bool may_signal(Op *root) {
             return true;
     return false;
 }
+
+// A `while` may spin on a flag. The compiler's own rings guard nothing but their stages.
+static bool may_wait(Op *root) {
+    FOR_EACH_NESTED (op, root) {
+        const OpInfo *info = op_info(op->kind);
+        if (op->kind == OP_LOOP || ((info->effects & FX_SYNC) && info->level != LEVEL_SCHEDULE))
+            return true;
+    }
+    return false;
+}
+
+Accesses accesses_during(Arena *arena, Op *root) {
+    Op *kernel = ir_enclosing(root, OP_KERNEL);
+    if (!kernel || !may_wait(root))
+        return accesses_within(arena, root);
+    Accesses all = accesses_within(arena, kernel), during = {0};
+    ThreadRange own = threads_at(root);
+    VEC_EACH (access, &all) {
+        ThreadRange other = threads_at(access->op);
+        bool is_other_role = !range_contains(own, other) && !range_contains(other, own);
+        bool is_peers = access->buffer->scope == SCOPE_GLOBAL && cluster_size(kernel) > 1;
+        if (ir_is_within(access->op, root) || is_other_role || is_peers ||
+            starts_unawaited_work(access->op))
+            VEC_PUSH(arena, &during, *access);
+    }
+    return during;
+}

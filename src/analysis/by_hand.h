@@ -17,3 +17,6 @@ bool is_scheduled_by_hand(Op *kernel);
 bool has_unawaited_access(const Accesses *accesses, const Buffer *buffer);
 // Whether the work that `start` begins may be in flight at `wait`, with `buffer` in scope there.
 bool may_be_awaited_at(const Op *start, const Buffer *buffer, const Op *wait);
+// The accesses that may take place while `root` runs. If it waits for anything, these are not only
+// its own: other roles and a cluster's other blocks run on, and work that was started may land.
+Accesses accesses_during(Arena *arena, Op *root);

@@ -1,4 +1,5 @@
 #include "analysis/slice.h"
+#include "analysis/by_hand.h"
 #include "analysis/control.h"
 #include "analysis/ordering.h"
 
@@ -11,7 +12,7 @@ static const Op *first_meeting(Op *root) {
 }
 
 Slice slice_within(const Unit *unit, Op *root, bool is_for_other_thread) {
-    Accesses accesses = accesses_within(unit->scratch, root);
+    Accesses accesses = accesses_during(unit->scratch, root);
     return (Slice){unit,
                    root,
                    arena_copy(unit->scratch, &accesses, sizeof accesses),

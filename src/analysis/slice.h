@@ -7,7 +7,7 @@
 typedef struct Slice {
     const Unit *unit;
     const Op *root;
-    const Accesses *accesses; // Those of the root.
+    const Accesses *accesses; // Those that may take place while the root runs.
     const Op *meeting; // The root's first acquire or grid_sync, after which tensors may differ.
     // It runs on a thread with variables of its own and no sight of tiles; else early, on the same.
     bool is_for_other_thread;

@@ -364,3 +364,38 @@ def reads_what_landed(X, stride=1):
             T.sync_threads()
             Y[k, t] = X[k * stride, 127 - t] + old
     return Y
+
+
+@tilelang.jit
+def awaited_pages(X, Pages, way):
+    """Y[k] = X[Pages[k]]. A page's number is there only once its iteration has waited for it."""
+    X: T.Tensor((8, 128), T.float32)
+    Pages: T.Tensor((32,), T.int32)
+    Y, Posted = T.empty((4, 128), T.float32), T.empty((4,), T.int32)
+    with T.Kernel(1, threads=64):
+        pages, flags = T.alloc_shared((32,), T.int32), T.alloc_shared((4,), T.int32)
+        x, full = T.alloc_shared((128,), T.float32), T.alloc_barrier([32] * 4)
+        table = Posted if way == "tensor" else pages
+        T.clear(flags)
+        T.clear(pages)
+        T.clear(Posted)
+        if T.get_thread_binding() < 32:
+            for k in T.serial(0 if way == "own_copy" else 4):
+                T.copy(Pages[k : k + 1], table[k : k + 1])
+                T.barrier_arrive(full[k])
+                if way == "flag":
+                    T.sync_threads()
+                    T.atomic_store(flags[k], 1, memory_order="release")
+        else:
+            if way == "own_copy":
+                T.tma_copy(Pages, pages, barrier=full[0])
+                T.barrier_arrive(full[0])
+            for k in T.Pipelined(4, num_stages=3):
+                if way == "flag":
+                    while T.atomic_load(flags[k], memory_order="acquire") == 0:
+                        pass
+                else:
+                    T.barrier_wait(full[0 if way == "own_copy" else k], 0)
+                T.copy(X[table[k], :], x)
+                T.copy(x, Y[k, :])
+    return Y, Posted

@@ -319,3 +319,10 @@ def test_a_load_sees_a_store_of_the_tma_that_has_landed(check, rng, stride):
     want = np.arange(8)[:, None] + (np.arange(128) + x[0])[::-1]
     check(SOURCE, "reads_what_landed", {"X": x}, {"Y": want}, define={"stride": stride})
     assert "ld.global.nc" not in tlc(SOURCE, "-k", "reads_what_landed", "--arch", "sm_90a")
+
+
+@pytest.mark.parametrize("way", ["tile", "tensor", "flag", "own_copy"])
+def test_no_load_runs_ahead_of_the_wait_for_its_position(check, rng, way):
+    x, pages = rng.random((8, 128), "float32"), rng.integers(1, 8, 32, "int32")
+    inputs = {"X": x, "Pages": pages}
+    check(SOURCE, "awaited_pages", inputs, {"Y": x[pages[:4]]}, define={"way": way})

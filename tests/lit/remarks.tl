@@ -31,7 +31,7 @@
 # RUN: %{remarks} -k total -D twist=stop | FileCheck %s --check-prefix=STOP
 # STOP: remark: this load is not prefetched: its loop has a break, a continue or a return
 # RUN: %{remarks} -k total -D twist=chase | FileCheck %s --check-prefix=CHASE
-# CHASE: remark: this load is not prefetched: its position or condition depends on the loop's work
+# CHASE: remark: this load is not prefetched: its position or condition depends on what the loop does or waits for
 #
 # RUN: %{remarks} -k total -D twist=none | FileCheck %s --check-prefix=WARPS
 # WARPS-NOT: prefetched

@@ -106,7 +106,7 @@ static const char *describe(const Unit *unit, const Accesses *all, Buffer *tile,
         supply->loop = loop;
         supply->stages = (int)min_i64(loop->attr[FOR_STAGES], MAX_STAGES);
     }
-    Accesses rivals = stays_within_loop(supply) ? accesses_within(unit->scratch, loop) : *all;
+    Accesses rivals = stays_within_loop(supply) ? accesses_during(unit->scratch, loop) : *all;
     VEC_EACH (fill, &supply->fills)
         if (supply->kind != SUPPLY_COMPUTED && !reads_only_what_is_fixed(unit, &rivals, *fill))
             return "the kernel may also write its source";
@@ -224,6 +224,6 @@ const char *why_not_ahead(const Unit *unit, const Supply *supply) {
     Slice slice = slice_within(unit, loop, false);
     VEC_EACH (fill, &supply->fills)
         if (!slice_add(&slice, *fill))
-            return "its position or condition depends on the loop's work";
+            return "its position or condition depends on what the loop does or waits for";
     return NULL;
 }
