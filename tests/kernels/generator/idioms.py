@@ -107,11 +107,9 @@ def attention(k: Kernel) -> None:
         total = row_statistic(k, scores, "sum")
         _add_up(k, total, level)
         weights = narrowed(k, scores, dtype, weights_scope)
-        values = operand(k, (keys, head), dtype)
-        ahead = len(k.blocks[-1].lines)
-        sums = multiply(k, weights, values, level=level)
+        sums = multiply(k, weights, operand(k, (keys, head), dtype), level=level)
         if c.chance(0.7):
-            _rescale(k, sums, total, c.pick((ahead, len(k.blocks[-1].lines)), (5, 1)))
+            _rescale(k, sums, total)
 
     loop(k, step)
 
@@ -123,9 +121,9 @@ def _add_up(k: Kernel, term: Tile, level: int) -> None:
     store_over(k, at, total, f"{element(total, names)} + {element(term, names)}")
 
 
-def _rescale(k: Kernel, sums: Tile, by: Tile, line: int) -> None:
-    """Multiplies each row by -1, 0 or 1, ahead of that line of the block."""
-    at = k.indices_over(sums.shape)
+def _rescale(k: Kernel, sums: Tile, by: Tile) -> None:
+    """Multiplies each row by -1, 0 or 1, mostly ahead of the gemm that has just been written."""
+    at, line = k.indices_over(sums.shape), len(k.blocks[-1].lines) - k.choices.pick((1, 0), (5, 1))
     factor = cast(element(by, [at[0].name]), F32, 1)
     update = f"{element(sums, [var.name for var in at])} *= {factor}"
     k.blocks[-1].lines[line:line] = [parallel_over(at), *indent([update])]
