@@ -1,5 +1,7 @@
 #include "analysis/control.h"
 
+#include "ir/roles.h"
+
 Op *statement_in(const Block *block, Op *op) {
     while (op && op->parent != block)
         op = op->parent ? op->parent->owner : NULL;
@@ -81,9 +83,11 @@ Op *outermost_loop(const Op *op) {
     return loop;
 }
 
-// Ids rise in program order. Each iteration of a persistent block's loop is another block of the
-// grid.
+// Ids rise in program order, which says nothing of two roles that run side by side. Each iteration
+// of a persistent block's loop is another block of the grid.
 bool may_run_after(const Op *op, const Op *earlier) {
+    if (earlier && !ranges_overlap(threads_at(op), threads_at(earlier)))
+        return true;
     for (const Op *outer = earlier; outer; outer = outer->parent->owner) {
         bool repeats =
             outer->kind == OP_LOOP || (outer->kind == OP_FOR && !outer->attr[FOR_OVER_BLOCKS]);

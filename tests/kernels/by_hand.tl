@@ -399,3 +399,44 @@ def awaited_pages(X, Pages, way):
                 T.copy(X[table[k], :], x)
                 T.copy(x, Y[k, :])
     return Y, Posted
+
+
+@tilelang.jit
+def read_by_the_role_above(A, place):
+    """Y = Z = A @ A. The role that copies Y to Z comes first in the text, and runs second."""
+    A: T.Tensor((64, 64), T.float16)
+    Y, Z = T.empty((64, 64), T.float16), T.empty((64, 64), T.float16)
+    with T.Kernel(1, threads=256):
+        a, y = T.alloc_shared((64, 64), T.float16), T.alloc_shared((64, 64), T.float16)
+        sums = T.alloc_fragment((64, 64), T.float32)
+        if T.get_thread_binding() >= 128:
+            T.sync_threads(1, 256)
+            T.copy(y if place == "tile" else Y, Z)
+        else:
+            T.copy(A, a)
+            T.gemm(a, a, sums, clear_accum=True)
+            T.copy(sums, y)
+            T.copy(y, Y)
+            T.sync_threads(1, 256)
+    return Y, Z
+
+
+@tilelang.jit
+def loaded_by_turns(X):
+    """Two roles load one tile by turns, and the first stores what the second has loaded."""
+    X: T.Tensor((2, 4, 128), T.float32)
+    Y = T.empty((4, 128), T.float32)
+    with T.Kernel(1, threads=64):
+        x = T.alloc_shared((128,), T.float32)
+        if T.get_thread_binding() < 32:
+            for k in T.Pipelined(4, num_stages=2):
+                T.copy(X[0, k, :], x)
+                T.sync_threads(1, 64)
+                T.sync_threads(1, 64)
+                T.copy(x, Y[k, :])
+        else:
+            for k in T.Pipelined(4, num_stages=2):
+                T.sync_threads(1, 64)
+                T.copy(X[1, k, :], x)
+                T.sync_threads(1, 64)
+    return Y

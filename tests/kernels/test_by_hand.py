@@ -326,3 +326,15 @@ def test_no_load_runs_ahead_of_the_wait_for_its_position(check, rng, way):
     x, pages = rng.random((8, 128), "float32"), rng.integers(1, 8, 32, "int32")
     inputs = {"X": x, "Pages": pages}
     check(SOURCE, "awaited_pages", inputs, {"Y": x[pages[:4]]}, define={"way": way})
+
+
+@pytest.mark.parametrize("place", ["tile", "tensor"])
+def test_a_role_sees_what_a_later_one_stores(check, rng, place):
+    a = small(rng, 64, 64)
+    want = dict.fromkeys("YZ", a.astype(float) @ a)
+    check(SOURCE, "read_by_the_role_above", {"A": a}, want, define={"place": place})
+
+
+def test_roles_that_load_one_tile_go_on_sharing_it(check, rng):
+    x = rng.random((2, 4, 128), "float32")
+    check(SOURCE, "loaded_by_turns", {"X": x}, {"Y": x[1]})

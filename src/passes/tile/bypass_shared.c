@@ -6,6 +6,7 @@
 //     copy @tile, @C[%r, %c]         copy @fragment, @C[%r, %c]
 #include "analysis/access.h"
 #include "analysis/by_hand.h"
+#include "analysis/control.h"
 #include "ir/loops.h"
 #include "ir/rewrite.h"
 #include "passes/list.h"
@@ -41,17 +42,18 @@ static Op *filled_from_fragment(const Unit *unit, const Access *write) {
     return NULL;
 }
 
-// The store must be the tile's last use; in a loop, its only one, or the next iteration might read
-// on.
+// The store must be the tile's last use, or a later iteration or another role might read on.
 static bool find_bypass(const Unit *unit, const Accesses *all, Buffer *tile, Bypass *bypass) {
     Accesses uses = accesses_to(unit->scratch, all, tile);
     if (uses.count < 2)
         return false;
     Op *store = uses.at[uses.count - 1].op;
+    for (int i = 0; i < uses.count - 2; i++)
+        if (may_run_after(uses.at[i].op, store))
+            return false;
     *bypass = (Bypass){filled_from_fragment(unit, &uses.at[uses.count - 2]), store, tile, NULL};
     return bypass->fill && bypass->fill->parent == store->parent && store->kind == OP_COPY &&
-           store->args[1]->buffer->scope == SCOPE_GLOBAL && is_whole(store->args[0]) &&
-           (uses.count == 2 || (!ir_enclosing(store, OP_FOR) && !ir_enclosing(store, OP_LOOP)));
+           store->args[1]->buffer->scope == SCOPE_GLOBAL && is_whole(store->args[0]);
 }
 
 static bool visit(Rewriter *r, Op *op) {

@@ -9,6 +9,7 @@
 #include "analysis/control.h"
 #include "ir/loops.h"
 #include "ir/rewrite.h"
+#include "ir/roles.h"
 #include "passes/list.h"
 
 typedef struct Splitter {
@@ -29,13 +30,15 @@ static bool is_pipelined_load(const Op *copy) {
 }
 
 // A life runs from such a copy to the next one in its block, or to the block's end. Gives the
-// copies, or none if some access lies in no life.
+// copies, or none if some access lies in no life. Roles run side by side, so theirs would have no
+// order.
 static OpVec find_lives(Arena *arena, const Accesses *uses) {
     OpVec starts = {0};
     VEC_EACH (use, uses) {
         const Op *latest = starts.count ? starts.at[starts.count - 1] : NULL;
         const Op *statement = latest ? statement_in(latest->parent, use->op) : NULL;
-        if (use->place->buffer != use->buffer || (!statement && !replaces_contents(use)))
+        if (use->place->buffer != use->buffer || (!statement && !replaces_contents(use)) ||
+            !ranges_equal(threads_at(use->op), threads_at(uses->at[0].op)))
             return (OpVec){0};
         if (replaces_contents(use) && (!statement || statement == use->op))
             VEC_PUSH(arena, &starts, use->op);
