@@ -35,7 +35,8 @@ CALLS = """alloc_global sync_grid Persistent im2col StridedTensor view cumsum al
     warp_reduce_sum warp_reduce_max warp_reduce_min dp4a get_lane_idx get_warp_idx sync_threads
     thread_return device_assert print assume use_swizzle sync_warp reducer_update Layout
     ws cummax reduce_abssum rng_rand syncthreads_count ballot match_any_sync
-    alloc_barrier tma_copy tma_store_wait async_copy cp_async_barrier_noinc wgmma_gemm"""
+    alloc_barrier tma_copy tma_store_wait async_copy cp_async_barrier_noinc wgmma_gemm
+    named_barrier_arrive"""
 PATTERNS = [
     *(rf"T\.{name}\(" for name in [*CALLS.split(), *FUNCTIONS]),
     *("while ", "break", "continue", "lambda ", "def helper", r"T\.Ref", "in enumerate"),

@@ -116,7 +116,7 @@ def ranged(k: Kernel, first: Statement | None = None) -> None:
 
 
 def relayed(k: Kernel) -> None:
-    relay(k, lambda: block(k))
+    relay(k, lambda _: block(k), k.shape(), k.dtype())
 
 
 def gemm_loop(k: Kernel) -> None:

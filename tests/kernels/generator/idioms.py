@@ -10,7 +10,8 @@ from .blocks import Statement, branch, loop, relayed
 from .dtypes import BF16, F16, F32, I32, I64, SMALL, DType
 from .expressions import Site, cast, element
 from .kernel import WARPGROUP, Kernel, Shape, Tile, Want, indent, parallel_over, subscript
-from .outputs import output
+from .outputs import output, settle
+from .relays import relay
 from .steps import (
     MODEST,
     combined,
@@ -221,6 +222,23 @@ def rows(k: Kernel) -> None:
     )
 
 
+def roles(k: Kernel) -> None:
+    """One role hands tiles to another, which multiplies them or does anything else."""
+    c = k.choices
+    if not c.chance(0.5):
+        relayed(k)
+        return
+
+    def consume(tile: Tile) -> None:
+        left = tile if tile.bound <= MODEST else staged(k, tile, F16)
+        right = operand(k, (64, 64), left.dtype)
+        k.mark_unseen(multiply(k, left, right, flips="B", level=c.pick((0, None))))
+        meddle(k)
+        settle(k)
+
+    relay(k, consume, (64, 64), c.pick((F16, F32)))
+
+
 def tally(k: Kernel) -> None:
     """Very many blocks add integers to the same few counters, as in a histogram."""
     c = k.choices
@@ -242,5 +260,5 @@ def tally(k: Kernel) -> None:
 
 # By the key of a style.
 IDIOMS: dict[str, Statement] = {
-    idiom.__name__: idiom for idiom in (matmul, attention, backward, scan, nest, rows, tally)
-} | {"relay": relayed}
+    idiom.__name__: idiom for idiom in (matmul, attention, backward, scan, nest, rows, roles, tally)
+}

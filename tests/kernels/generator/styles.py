@@ -47,6 +47,6 @@ STYLES = {
     replace(_IDIOM, key="scan", trips=(2, 3, 4), blocks=_GRID): 0.4,
     replace(_IDIOM, key="nest", trips=(2, 3, 5), blocks=_GRID): 1.2,
     replace(_IDIOM, key="rows", threads=(128, 32, 256)): 0.3,
-    replace(_IDIOM, key="relay", threads=(256, 160, 384), nesting=(1,), indirections=(0, 0.4)): 0.6,
+    replace(_IDIOM, key="roles", threads=(256, 160, 384), nesting=(1,), indirections=(0, 0.4)): 0.6,
     Style("tally", (512, 1024), (32, 16, 50), 256, 0.05, (1,), 0, blocks={1061: 1, 1200: 1}): 0.1,
 }
