@@ -1,6 +1,7 @@
 #include "analysis/by_hand.h"
 
 #include "analysis/control.h"
+#include "analysis/ordering.h"
 #include "ir/cluster.h"
 #include "ir/roles.h"
 
@@ -56,7 +57,8 @@ bool may_be_awaited_at(const Op *start, const Buffer *buffer, const Op *wait) {
 
 bool may_signal(Op *root) {
     FOR_EACH_NESTED (op, root)
-        if (is_authors_signal(op) && op->kind != OP_MBARRIER_WAIT)
+        if ((is_authors_signal(op) && op->kind != OP_MBARRIER_WAIT) || op_releases(op) ||
+            op->kind == OP_CLUSTER_ARRIVE)
             return true;
     return false;
 }

@@ -2,7 +2,7 @@
 #include "ir/cluster.h"
 
 static bool is_ordered_atomic(const Op *op) {
-    return (op->kind == OP_ATOMIC || op->kind == OP_UPDATE) && op->buffer->scope == SCOPE_GLOBAL &&
+    return (op->kind == OP_ATOMIC || op->kind == OP_UPDATE) &&
            op->attr[ATOMIC_ORDER] != ORDER_RELAXED;
 }
 

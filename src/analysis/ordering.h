@@ -11,8 +11,9 @@
 
 #include "ir/ir.h"
 
-// An arrival at the cluster's barrier releases too, a wait there acquires, and a memory fence does
-// both. All are false for relaxed atomics, for atomics on shared memory and for other ops.
+// The atomic may also be on shared memory, where roles meet. An arrival at the cluster's barrier
+// releases too, a wait there acquires, and a memory fence does both. All are false for relaxed
+// atomics and for other ops.
 bool op_acquires(const Op *op);
 bool op_releases(const Op *op);
 bool op_orders(const Op *op); // Acquires or releases.

@@ -440,3 +440,32 @@ def loaded_by_turns(X):
                 T.copy(X[1, k, :], x)
                 T.sync_threads(1, 64)
     return Y
+
+
+@tilelang.jit
+def flags_after_work(A, place):
+    """Y = A @ A. One warp flags that it has loaded A, and a warpgroup that it has done with it."""
+    A: T.Tensor((64, 64), T.float16)
+    Y, Flags = T.empty((64, 64), T.float32), T.empty((2,), T.int32)
+    with T.Kernel(1, threads=160):
+        a, sums = T.alloc_shared((64, 64), T.float16), T.alloc_fragment((64, 64), T.float32)
+        flags, t = T.alloc_shared((2,), T.int32) if place == "tile" else Flags, T.get_thread_binding()
+        T.clear(Flags)
+        T.clear(flags)
+        if t < 128:
+            while T.atomic_load(flags[0], memory_order="acquire") == 0:
+                pass
+            T.gemm(a, a, sums, clear_accum=True)
+            T.sync_threads()
+            if t == 0:
+                T.atomic_store(flags[1], 1, memory_order="release")
+            T.copy(sums, Y)
+        else:
+            T.copy(A, a)
+            T.sync_warp()
+            if t == 128:
+                T.atomic_store(flags[0], 1, memory_order="release")
+            while T.atomic_load(flags[1], memory_order="acquire") == 0:
+                pass
+            T.clear(a)
+    return Y, Flags

@@ -144,3 +144,22 @@ def swapped_codes(X, start=0, scope="shared"):
         T.cluster_sync()
         T.copy(inbox[:, start : start + 32], Y[block, :, :])
     return Y
+
+
+# Each block squares its own tile, and then the one that its peer has put in the same place.
+@tilelang.jit
+def swapped_operands(A):
+    A: T.Tensor((2, 64, 64), T.float16)
+    Y = T.empty((2, 64, 64), T.float32)
+    with T.ClusterKernel(2, threads=128, cluster_dims=2) as block:
+        a, own = T.alloc_shared((64, 64), T.float16), T.alloc_shared((64, 64), T.float16)
+        sums = T.alloc_fragment((64, 64), T.float32)
+        T.copy(A[block, :, :], a)
+        T.copy(A[block, :, :], own)
+        T.gemm(a, a, sums, clear_accum=True)
+        T.cluster_sync()
+        T.copy_cluster(own, a, dst_block=1 - block)
+        T.cluster_sync()
+        T.gemm(a, a, sums)
+        T.copy(sums, Y[block, :, :])
+    return Y

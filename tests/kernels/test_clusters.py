@@ -203,3 +203,9 @@ def test_a_multicast_refuses_a_safe_value(tmp_path):
     source = broken(tmp_path, loop, "        T.annotate_safe_value({X: 1})\n" + loop)
     with pytest.raises(TlcError, match="cannot give its safe value"):
         tlc(source, "-k", "broadcast", "--arch", "sm_90a")
+
+
+def test_a_gemm_is_over_when_its_block_arrives(check, rng):
+    a = small(rng, 2, 64, 64)
+    total = (a.astype(float) @ a).sum(0)
+    check(SOURCE, "swapped_operands", {"A": a}, {"Y": np.stack([total, total])})

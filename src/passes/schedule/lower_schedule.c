@@ -55,8 +55,8 @@ static void sink_wait(const Unit *unit, Op *wait) {
     for (; before; before = before->next) {
         Accesses accesses = accesses_within(unit->scratch, before);
         if (any_access(&accesses, wait->args[0]->buffer) || (ir_effects(before) & FX_JUMP) ||
-            before->kind == OP_BARRIER || before->kind == OP_FOR || before->kind == OP_THREADS ||
-            may_signal(before) || first_ordering(before))
+            before->kind == OP_BARRIER || before->kind == OP_WARP_SYNC || before->kind == OP_FOR ||
+            before->kind == OP_THREADS || may_signal(before) || first_ordering(before))
             break;
         wait->attr[WAIT_PENDING] += before->kind == OP_ASYNC_COMMIT;
     }
