@@ -443,7 +443,7 @@ def loaded_by_turns(X):
 
 
 @tilelang.jit
-def flags_after_work(A, place):
+def flags_after_work(A, place, branches=False):
     """Y = A @ A. One warp flags that it has loaded A, and a warpgroup that it has done with it."""
     A: T.Tensor((64, 64), T.float16)
     Y, Flags = T.empty((64, 64), T.float32), T.empty((2,), T.int32)
@@ -462,7 +462,10 @@ def flags_after_work(A, place):
             T.copy(sums, Y)
         else:
             T.copy(A, a)
-            T.sync_warp()
+            if not branches or A[0, 0] < 100:
+                T.sync_warp()
+            else:
+                T.sync_threads()
             if t == 128:
                 T.atomic_store(flags[0], 1, memory_order="release")
             while T.atomic_load(flags[1], memory_order="acquire") == 0:

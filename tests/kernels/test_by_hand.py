@@ -340,8 +340,10 @@ def test_roles_that_load_one_tile_go_on_sharing_it(check, rng):
     check(SOURCE, "loaded_by_turns", {"X": x}, {"Y": x[1]})
 
 
+@pytest.mark.parametrize("branches", [False, True])
 @pytest.mark.parametrize("place", ["tile", "tensor"])
-def test_a_flag_is_raised_after_the_loads_and_gemms_before_it(target, tmp_path, rng, place):
-    a, options = small(rng, 64, 64), ["-k", "flags_after_work", "-D", f"place={place}"]
+def test_a_flag_is_raised_after_earlier_loads_and_gemms(target, tmp_path, rng, place, branches):
+    a, define = small(rng, 64, 64), {"place": place, "branches": branches}
+    options = ["-k", "flags_after_work", *assignments("-D", define)]
     results = target.run(SOURCE, {"A": a}, ["Y"], tmp_path, options)
     np.testing.assert_array_equal(results["Y"], a.astype(float) @ a)

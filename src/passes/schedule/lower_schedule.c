@@ -48,6 +48,14 @@ static bool visit(Rewriter *r, Op *op) {
     return true;
 }
 
+// Once threads have met, any of them may signal for what the others have loaded.
+static bool has_barrier(Op *statement) {
+    FOR_EACH_NESTED (op, statement)
+        if (op->kind == OP_BARRIER || op->kind == OP_WARP_SYNC)
+            return true;
+    return false;
+}
+
 // Moves the wait for a lone load down to the first statement that needs it.
 static void sink_wait(const Unit *unit, Op *wait) {
     Block *block = wait->parent;
@@ -55,8 +63,8 @@ static void sink_wait(const Unit *unit, Op *wait) {
     for (; before; before = before->next) {
         Accesses accesses = accesses_within(unit->scratch, before);
         if (any_access(&accesses, wait->args[0]->buffer) || (ir_effects(before) & FX_JUMP) ||
-            before->kind == OP_BARRIER || before->kind == OP_WARP_SYNC || before->kind == OP_FOR ||
-            before->kind == OP_THREADS || may_signal(before) || first_ordering(before))
+            has_barrier(before) || before->kind == OP_FOR || before->kind == OP_THREADS ||
+            may_signal(before) || first_ordering(before))
             break;
         wait->attr[WAIT_PENDING] += before->kind == OP_ASYNC_COMMIT;
     }
