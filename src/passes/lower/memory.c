@@ -128,9 +128,12 @@ Place locate(Lowering *l, const Locator *locator, Op *const *subscripts, int lan
 }
 
 Op *build_read(Lowering *l, Place place, DType type, int lanes) {
-    // Bools in memory are read as bytes, which `vectorise` can join.
-    if (type == DT_BOOL && place.buffer->scope != SCOPE_LOCAL)
-        return fold_cast(&l->b, DT_BOOL, build_read(l, place, DT_U8, lanes));
+    // Bools in memory are read as bytes, which `vectorise` can join. Several stay bytes, since no
+    // vector holds bools.
+    if (type == DT_BOOL && place.buffer->scope != SCOPE_LOCAL) {
+        Op *bytes = build_read(l, place, DT_U8, lanes);
+        return lanes > 1 ? bytes : fold_cast(&l->b, DT_BOOL, bytes);
+    }
     return build(&l->b, &(Op){.kind = OP_READ,
                               .type = type,
                               .lanes = lanes,

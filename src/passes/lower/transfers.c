@@ -168,7 +168,6 @@ static void drain_by_lanes(Lowering *l, const Round *round) {
     Builder *b = &l->b;
     const Buffer *slabs = round->slabs.buffer;
     int lanes = (int)max_i64(round->piece_bytes / dtype_bytes(slabs->dtype), 1);
-    DType moved = slabs->dtype == DT_BOOL ? DT_U8 : slabs->dtype; // No vector holds bools.
     int64_t row_pieces = buffer_extent(slabs, 3) / lanes,
             across = min_i64(row_pieces, WARP_THREADS);
     Op *warp = fold_by(b, OP_FLOORDIV, l->thread, WARP_THREADS), *subscripts[MAX_RANK];
@@ -177,7 +176,7 @@ static void drain_by_lanes(Lowering *l, const Round *round) {
                           first / row_pieces);
         Op *column = fold_by(b, OP_ADD, fold_digit(b, l->thread, 1, across), first % row_pieces);
         column = fold_by(b, OP_MUL, column, lanes);
-        Op *piece = build_read(l, slab_place(l, round, warp, row, column), moved, lanes);
+        Op *piece = build_read(l, slab_place(l, round, warp, row, column), slabs->dtype, lanes);
         Op *guard = NULL;
         for (int i = 0; i < lanes; i++) {
             Op *is_within =
