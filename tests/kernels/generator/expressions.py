@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from .dtypes import BF16, BOOL, E4M3, E5M2, F16, F32, F64, I32, I64, INTEGERS, SMALL, DType
-from .kernel import Kernel, Tile, Var, indent, subscript
+from .kernel import Kernel, Tile, Var, indent, parallel_over, subscript
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,10 @@ def cast(value: Expr, dtype: DType, limit: int | None = None) -> Expr:
 
 def element(tile: Tile, indices: Sequence[object]) -> Expr:
     return Expr(subscript(tile.name, indices), tile.dtype, tile.bound)
+
+
+def store_over(k: Kernel, at: Sequence[Var], tile: Tile, value: object) -> None:
+    k.emit(parallel_over(at), *indent([f"{element(tile, [var.name for var in at])} = {value}"]))
 
 
 class Site:

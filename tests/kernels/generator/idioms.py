@@ -6,9 +6,9 @@ Many passes wait for such a kernel, which statements drawn one at a time would h
 import math
 from functools import partial
 
-from .blocks import Statement, branch, loop, relayed
+from .blocks import MAX_NESTING, Statement, branch, loop, relayed
 from .dtypes import BF16, F16, F32, I32, I64, SMALL, DType
-from .expressions import Site, cast, element
+from .expressions import Site, cast, element, store_over
 from .kernel import WARPGROUP, Kernel, Shape, Tile, Want, indent, parallel_over, subscript
 from .outputs import output, settle
 from .relays import relay
@@ -22,7 +22,6 @@ from .steps import (
     row_statistic,
     shrink,
     staged,
-    store_over,
     vector,
 )
 from .tiles import accumulator, counted, load, need
@@ -199,7 +198,7 @@ def nest(k: Kernel) -> None:
 
     def statements(k: Kernel) -> None:
         kinds: dict[Statement, float] = {product: 4, mix: 3, show: 0.7}
-        if len(k.blocks) < 3:
+        if len(k.blocks) < MAX_NESTING:
             kinds |= {partial(loop, first=statements): 4, partial(branch, first=statements): 0.7}
         for _ in range(c.between(1, 5 if len(k.blocks) == 1 else 2)):
             with c.part():

@@ -5,7 +5,7 @@ could grow into any difference at all; stored at once, it can be held to a tight
 """
 
 from .dtypes import BF16, F16, F32, F64, DType
-from .expressions import element
+from .expressions import store_over
 from .kernel import Kernel, Tolerance, Want, indent, parallel_over
 from .tiles import site_with_operands
 from .windows import window
@@ -51,7 +51,7 @@ def nonfinite_extremes(k: Kernel) -> None:
     value = site_with_operands(k, at).quotient(dtype)
     source = k.allocate(Want(shape, dtype, k.scope(0.25)), 0)
     extremes = k.allocate(Want((shape[1 - axis],), dtype, k.scope(0.25)), 0)
-    k.emit(parallel_over(at), *indent([f"{element(source, [v.name for v in at])} = {value}"]))
+    store_over(k, at, source, value)
     function, options = c.pick(("max", "min", "absmax")), f"nan_propagate={c.chance(0.4)}"
     k.emit(f"T.reduce_{function}({source.name}, {extremes.name}, dim={axis}, {options})")
     target = window(k, extremes.shape, k.dtype(), is_output=True, overlaps=False)

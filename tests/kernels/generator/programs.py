@@ -41,7 +41,7 @@ def _backbone(k: Kernel) -> Statement | None:
     if depth == 0:
         return idiom
     statement: Statement = idiom or result
-    if c.chance(k.style.gemms) and not idiom:
+    if c.chance(k.style.gemms):
         statement = c.pick((product, attention), (2, 1))
     wrappers = [loop, *(c.pick((loop, branch, repeated), (4, 1, 1)) for _ in range(depth - 1))]
     wrappers += [ranged] * c.chance(k.range_weight / 5)

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from .dtypes import BF16, F16, F32, GEMM_OPERANDS, SMALL
-from .expressions import Site, cast, element
+from .expressions import Site, cast, element, store_over
 from .kernel import Kernel, Tile, Var, Want, indent, parallel_over, subscript
 from .outputs import output
 from .tiles import multiplied, need, need_region, reduced, region_of, site_with_operands
@@ -133,7 +133,7 @@ def _attend(k: Kernel, scores: Tile) -> Tile | None:
         dtype = c.pick((F16, BF16))
         value = cast(value, dtype, 256)
         weights = k.publish(k.allocate(Want(scores.shape, dtype, k.scope(0.1)), value.bound))
-        k.emit(parallel_over(at), *indent([f"{element(weights, [v.name for v in at])} = {value}"]))
+        store_over(k, at, weights, value)
         shape = (rows, k.extent())
         want = Want(shape, F32, "fragment")
         return (multiplied(k, want, weights) if k.fits(shape) else None) or weights

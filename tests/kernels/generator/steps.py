@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from .blocks import uniform_condition
 from .dtypes import F32, SMALL, DType
-from .expressions import Expr, Site, cast, element
-from .kernel import MAX_TENSORS, Block, Kernel, Shape, Tile, Var, Want, indent, parallel_over
+from .expressions import Expr, Site, cast, element, store_over
+from .kernel import MAX_TENSORS, Block, Kernel, Shape, Tile, Var, Want
 from .outputs import output, settle
 from .statements import overwrite, poke, update
 from .tiles import accumulator, need, read_back, reload
@@ -84,10 +84,6 @@ def combined(k: Kernel, at: Sequence[Var], tile: Tile, others: Sequence[Tile | N
     if k.choices.chance(0.25):
         value = replace(value, text=f"T.if_then_else({site.condition(0)}, {value}, 0.0)")
     return value
-
-
-def store_over(k: Kernel, at: Sequence[Var], tile: Tile, value: object) -> None:
-    k.emit(parallel_over(at), *indent([f"{element(tile, [var.name for var in at])} = {value}"]))
 
 
 def shrink(k: Kernel, scores: Tile, *others: Tile | None, to_powers: bool = False) -> Tile:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from .dtypes import F32, GEMM_OPERANDS, I32, INTEGERS, SMALL, DType
-from .expressions import Expr, Site, cast, element
+from .expressions import Expr, Site, cast, element, store_over
 from .kernel import ANY_BOUND, Kernel, Shape, Tile, Var, Want, indent, parallel_over, subscript
 from .stashes import Stash, stash, store, takes_atomics
 from .windows import Window, window
@@ -124,7 +124,7 @@ def load(k: Kernel, source: Window, tile: Tile, *, may_move: bool = False) -> No
             f"{_per_row(k, along)} > 0" if is_loaded else Site(k, [along, *k.vars], []).condition(0)
         )
         value = f"T.if_then_else({mask}, {value}, {source.tensor.dtype}(0))"
-    k.emit(parallel_over(at), *indent([f"{element(tile, [v.name for v in at])} = {value}"]))
+    store_over(k, at, tile, value)
 
 
 def _per_row(k: Kernel, var: Var) -> Expr:
