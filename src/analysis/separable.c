@@ -65,6 +65,22 @@ static bool join_copy(const Separation *s, const Op *from, const Op *to) {
     return true;
 }
 
+static bool join_reduce(const Separation *s, const Op *reduce) {
+    const Op *from = reduce->args[0], *to = reduce->args[1];
+    if (!is_on_chip(from->buffer) || !is_on_chip(to->buffer))
+        return false;
+    int from_dims[MAX_RANK], to_dims[MAX_RANK], paired = 0;
+    int from_count = tile_paired_dims(from, from_dims), to_count = tile_paired_dims(to, to_dims);
+    for (int i = 0; i < from_count; i++) {
+        int node = dimension_node(from->buffer, from_dims[i]);
+        if (from_dims[i] == reduce->attr[REDUCE_AXIS])
+            pin(s, node);
+        else if (paired < to_count)
+            join(s, node, dimension_node(to->buffer, to_dims[paired++]));
+    }
+    return true;
+}
+
 static void pin_parts(const Separation *s, const Op *tile) {
     for (int dim = 0; is_on_chip(tile->buffer) && dim < tile->buffer->rank; dim++)
         if (!op_is_int(tile_start(tile, dim), 0) ||
@@ -93,6 +109,7 @@ static bool join_op(const Separation *s, const Op *op) {
     switch ((int)op->kind) {
     case OP_GEMM: return join_gemm(s, op);
     case OP_COPY: return join_copy(s, op->args[0], op->args[1]);
+    case OP_REDUCE: return join_reduce(s, op);
     case OP_FILL: return is_on_chip(op->args[1]->buffer);
     case OP_TILE: pin_parts(s, op); return true;
     case OP_LOAD: join_subscripts(s, op); return true;
@@ -159,7 +176,7 @@ static bool tensors_need_no_order(const Unit *unit) {
     return true;
 }
 
-Separation separation_of(const Unit *unit) {
+Separation separation_of(const Unit *unit, const Buffer *tile) {
     const Program *program = unit->program;
     Separation s = {.buffer_nodes = program->buffers.count * MAX_RANK, .classes = {-1, -1}};
     int nodes = s.buffer_nodes + program->op_count;
@@ -167,22 +184,19 @@ Separation separation_of(const Unit *unit) {
     s.is_pinned = NEW_ARRAY(unit->scratch, bool, nodes);
     for (int node = 0; node < nodes; node++)
         s.parents[node] = node;
-    const Op *accumulator = NULL;
-    FOR_EACH_NESTED (op, unit->kernel) {
+    FOR_EACH_NESTED (op, unit->kernel)
         if (!join_op(&s, op))
             return s;
-        accumulator = op->kind == OP_GEMM ? op_last_arg(op) : accumulator;
-    }
-    if (!accumulator || !tensors_need_no_order(unit))
+    if (tile->rank < CUT_COUNT || !tensors_need_no_order(unit))
         return s;
     for (int cut = 0; cut < CUT_COUNT; cut++) {
-        int class = class_of(&s, matrix_node(accumulator, cut));
+        int class = class_of(&s, dimension_node(tile, tile->rank - 2 + cut));
         bool can_cut = !s.is_pinned[class];
         FOR_EACH_NESTED (op, unit->kernel)
             can_cut &= stays_in_its_band(&s, op, class);
         s.classes[cut] = can_cut ? class : -1;
         s.can_cut[cut] = can_cut;
-        s.extents[cut] = buffer_extent(accumulator->buffer, accumulator->buffer->rank - 2 + cut);
+        s.extents[cut] = buffer_extent(tile, tile->rank - 2 + cut);
     }
     return s;
 }

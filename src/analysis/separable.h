@@ -1,4 +1,4 @@
-// Whether a block's work falls apart along the rows or the columns of its accumulators, so that
+// Whether a block's work falls apart along the rows or the columns of one of its tiles, so that
 // several blocks could each do a band of it.
 //
 //     copy @A[%m, %k], @a                    The rows of @a, of @c and of C's tile go together, and
@@ -22,9 +22,10 @@ typedef struct Separation {
     bool can_cut[CUT_COUNT];
 } Separation;
 
-// For tile IR with no layouts yet. Nothing can be cut in a kernel that has no gemm, or that does
-// anything but copy, fill, multiply and loop over elements.
-Separation separation_of(const Unit *unit);
+// For tile IR with no layouts yet. The rows and columns are the last two dimensions of `tile`.
+// Nothing can be cut in a kernel that does anything but copy, fill, multiply, reduce and loop over
+// elements.
+Separation separation_of(const Unit *unit, const Buffer *tile);
 
 // The cut that a dimension of a shared tile or fragment, or a parallel loop's variable, belongs to;
 // or CUT_COUNT.

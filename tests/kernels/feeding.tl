@@ -3,7 +3,8 @@ import tilelang.language as T
 
 
 @tilelang.jit
-def product(A, B, block_M=128, block_N=256, dtype=T.float16, trans_A=False, skew=0, edit="none"):
+def product(A, B, block_M=128, block_N=256, dtype=T.float16, trans_A=False, skew=0, edit="none",
+            stages=4):
     batch, M, N, K = T.const("batch, M, N, K")
     A: T.Tensor((batch, K, M) if trans_A else (batch, M, K), dtype)
     B: T.Tensor((K, N), dtype)
@@ -18,7 +19,7 @@ def product(A, B, block_M=128, block_N=256, dtype=T.float16, trans_A=False, skew
         first = T.alloc_var(T.int32)
         first = (bx + by) % 2 * block_K if edit == "uneven starts" else 0
         T.clear(sums)
-        for step in T.Pipelined(T.ceildiv(K, block_K), num_stages=4):
+        for step in T.Pipelined(T.ceildiv(K, block_K), num_stages=stages):
             k = step * block_K + (first // block_K * block_K if edit == "uneven starts" else 0)
             T.copy(A[z, k + skew, m] if trans_A else A[z, m, k + skew], a)
             T.copy(B[k, n], b)

@@ -1,4 +1,4 @@
-# A long product on a grid that leaves SMs idle, with edits that do or do not let its tiles be cut.
+# Blocks that are worth cutting up, with edits that do or do not allow it.
 import tilelang
 import tilelang.language as T
 
@@ -38,3 +38,23 @@ def product(A, B, C, Scale, edit="none", rows=128, columns=128):
                 C[row + i, column + j] = c[i, j] - scale[i]
         if edit == "none":
             T.copy(c, C[row, column])
+
+
+@tilelang.jit
+def products_summed(X, Y, axis=1, edit="none", rows=256, columns=256):
+    M, N = T.dynamic("M"), T.const("N")
+    X: T.Tensor((M, N), T.int32)
+    Y: T.Tensor((M, N), T.int32)
+    Sums = T.empty((M, 1) if axis else (T.ceildiv(M, rows), N), T.int32)
+    with T.Kernel(T.ceildiv(M, rows), threads=128) as block:
+        x, y, terms = (T.alloc_fragment((rows, columns), T.int32) for _ in range(3))
+        sums = T.alloc_fragment((rows if axis else columns,), T.int32)
+        T.clear(terms)
+        for k in T.serial(T.ceildiv(N, columns)):
+            T.copy(X[block * rows, k * columns], x)
+            T.copy(Y[block * rows, k * columns], y)
+            for i, j in T.Parallel(rows, columns):
+                terms[i, j] += x[i, j] * y[rows - 1 - i if edit == "mirror" else i, j]
+        T.reduce_sum(terms, sums, dim=axis)
+        T.copy(sums, Sums[block * rows:(block + 1) * rows, 0] if axis else Sums[block, 0:columns])
+    return Sums

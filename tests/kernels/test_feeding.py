@@ -121,6 +121,41 @@ def test_an_epilogue_gets_what_it_would_have_read(check, rng, edit, depth):
     check(SOURCE, "with_residual", {"A": a, "B": b, "R": r}, {"C": want}, define={"edit": edit})
 
 
+def stores_under_gemms(kernel, **define):
+    words = ["-k", kernel, "--arch", "sm_90a", "--passes", "all", *assignments("-D", define)]
+    in_flight = re.findall(r"wgmma_commit(.*?)wgmma_wait", tlc("opt", SOURCE, *words), re.S)
+    return "".join(in_flight).count("tma_store")
+
+
+@pytest.mark.parametrize(
+    ("change", "rounds"),
+    [({}, 4), ({"K": 128}, 2), ({"block_N": 128, "N": 2560}, 4), ({"M": 1024}, 0)],
+    ids=["as registers allow", "one for each step", "all", "one wave"],
+)
+def test_a_tile_is_stored_under_the_next_ones_gemms(change, rounds):
+    define = {"batch": 1, "M": 2048, "N": 4096, "K": 512} | change
+    assert stores_under_gemms("product", **define) == rounds
+
+
+def test_what_an_epilogue_reads_has_the_first_claim_on_registers():
+    assert stores_under_gemms("with_residual", M=2048, N=4096, K=512) == 0
+
+
+@pytest.mark.parametrize(
+    "define",
+    [
+        {"batch": 1, "M": 1100, "N": 4000, "K": 320},
+        {"batch": 3, "M": 1200, "N": 1304, "K": 128},
+        {"batch": 1, "M": 1536, "N": 3080, "K": 200, "block_N": 128},
+    ],
+    ids=["ragged", "two steps", "all rounds"],
+)
+def test_a_tile_that_is_stored_late_is_right(check, rng, define):
+    assert stores_under_gemms("product", **define) > 0
+    a, b = operands(rng, **define)
+    check_product(check, a, b, a.astype("float32") @ b.astype("float32"), define)
+
+
 def test_a_float32_b_is_read_without_bank_conflicts():
     extents = assignments("-D", {"batch": 1, "M": 128, "N": 256, "K": 32, "dtype": "float32"})
     words = ["-k", "product", "--arch", "sm_90a", "--device", "sim", "--profile", *extents]
@@ -143,12 +178,18 @@ def test_whole_rows_of_an_image_are_loaded_as_a_box(check, rng, batch, size, is_
 
 @pytest.mark.parametrize(
     ("change", "stages"),
-    [({}, 6), ({"K": 512}, 4), ({"block_N": 256}, 4)],
-    ids=["streams", "short", "multiplies"],
+    [
+        ({}, 6),
+        ({"K": 512}, 4),
+        ({"block_N": 256}, 4),
+        ({"stages": 1}, 1),
+        ({"stages": 1, "N": 704, "K": 1024, "block_N": 64}, 3),  # Half of the memory.
+    ],
+    ids=["streams", "short", "multiplies", "shares its SM", "few blocks"],
 )
 def test_a_long_loop_that_waits_for_its_loads_gets_more_stages(change, stages):
     define = {"batch": 1, "M": 1536, "N": 2816, "K": 4096, "block_N": 128} | change
-    assert set(re.findall(r"(\d+) stages of", plan(**define))) == {str(stages)}
+    assert set(re.findall(r"(\d+) stages? of", plan(**define))) == {str(stages)}
 
 
 def test_nothing_waits_between_the_reads_of_an_a_and_its_wgmmas():

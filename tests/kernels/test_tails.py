@@ -1,4 +1,4 @@
-"""The tiles of a partial last wave are cut into smaller ones, where their work falls apart."""
+"""The blocks of a partial last wave, and those too large for their registers, are cut up."""
 
 import re
 from pathlib import Path
@@ -13,7 +13,8 @@ SOURCE = Path(__file__).with_name("tails.tl")
 
 def tiles(**define):
     """The rows and columns of each launch's accumulator."""
-    plan = tlc(SOURCE, "--arch", "sm_90a", "--emit", "plan", *assignments("-D", define))
+    words = ["-k", "product", "--arch", "sm_90a", "--emit", "plan", *assignments("-D", define)]
+    plan = tlc(SOURCE, *words)
     return [(int(m), int(n)) for m, n in re.findall(r"(\d+) by (\d+) by 128 on", plan)]
 
 
@@ -60,3 +61,26 @@ def test_a_cut_product_is_right(check, rng, edit, shape):
     assert tiles(**define)[-1] == (64, 64)
     inputs = {"A": a, "B": b, "C": old, "Scale": scale.astype("int32")}
     check(SOURCE, "product", inputs, {"C": want}, define=define)
+
+
+@pytest.mark.parametrize(
+    ("define", "shape"),
+    [
+        ({}, "16, 256"),
+        ({"axis": 0}, "256, 64"),
+        ({"rows": 200}, "25, 256"),
+        ({"rows": 64}, "64, 256"),
+        ({"edit": "mirror"}, "256, 256"),
+    ],
+    ids=["rows", "columns", "odd", "fits", "mixed"],
+)
+def test_a_reduced_fragment_is_cut_to_fit_in_registers(define, shape):
+    words = ["-k", "products_summed", "--passes", "..cut-blocks", *assignments("-D", define)]
+    assert f"@terms: fragment i32[{shape}]" in tlc("opt", SOURCE, "-DN=128", *words)
+
+
+@pytest.mark.parametrize(("axis", "N"), [(1, 128), (1, 300), (0, 200)])
+def test_a_cut_reduction_is_right(check, rng, axis, N):
+    x, y = rng.integers(-9, 9, (2, 300, N)).astype("int32")
+    want = (x * y).sum(1, keepdims=True) if axis else np.add.reduceat(x * y, [0, 256])
+    check(SOURCE, "products_summed", {"X": x, "Y": y}, {"Sums": want}, define={"axis": axis})

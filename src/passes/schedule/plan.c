@@ -321,27 +321,53 @@ static bool has_sm_to_itself(const Planner *p) {
     return 2 * shared_bytes(p, ALL_STAGES) > p->unit->target->shared_bytes;
 }
 
-static void add_producer_stages(Planner *p, int count) {
+static bool mbarriers_fit(const Planner *p) {
+    int stages = 0;
     VEC_EACH (supply, &p->plan.supplies)
-        supply->stages += supply->filler == FILLER_PRODUCER ? count : 0;
+        stages += supply->stages;
+    return stages * BYTES_PER_STAGE <= MBARRIER_BYTES;
 }
 
-// A block that is alone on its SM has no other use for shared memory. So where a long loop uses its
-// stages up in less time than a load from DRAM may take, it gets more than the author asked for.
-static void deepen_producers_rings(Planner *p) {
-    Pace pace = pace_of(p->unit, &p->plan.supplies);
-    if (!p->unit->target->has_wgmma || !pace.loop || wants_skew(pace.loop) ||
-        !has_sm_to_itself(p) || pace.loading_clocks <= pace.multiplying_clocks)
-        return;
-    int64_t wanted = min_i64((int64_t)ceil(LOAD_AHEAD_CLOCKS / pace.loading_clocks) + 1,
-                             pace.loop->args[0]->facts.min / ITERATIONS_PER_ADDED_STAGE);
-    for (int64_t stages = pace.loop->attr[FOR_STAGES]; stages < min_i64(wanted, MAX_STAGES);
-         stages++) {
-        add_producer_stages(p, 1);
-        if (!fits(p, ALL_STAGES)) {
-            add_producer_stages(p, -1);
+static void add_producer_stages(Planner *p, const Block *block, int count) {
+    VEC_EACH (supply, &p->plan.supplies)
+        if (supply->filler == FILLER_PRODUCER &&
+            (supply->leader ?: supply)->fills.at[0]->parent == block)
+            supply->stages += count;
+}
+
+// Adds stages until they last as long as a load from DRAM may take. A block that left half of its
+// SM's memory free still does, so that the next kernel can start early.
+static void deepen_ring(Planner *p, const Supply *supply, const Pace *pace) {
+    const Block *block = supply->fills.at[0]->parent;
+    bool had_sm = has_sm_to_itself(p);
+    double clocks = fmax(pace->loading_clocks, pace->multiplying_clocks);
+    int64_t wanted = min_i64((int64_t)ceil(LOAD_AHEAD_CLOCKS / clocks) + 1,
+                             pace->loop->args[0]->facts.min / ITERATIONS_PER_ADDED_STAGE);
+    while (supply->stages < min_i64(wanted, MAX_STAGES)) {
+        add_producer_stages(p, block, 1);
+        if (!fits(p, ALL_STAGES) || !mbarriers_fit(p) || has_sm_to_itself(p) != had_sm) {
+            add_producer_stages(p, block, -1);
             return;
         }
+    }
+}
+
+// A block that is alone on its SM has no other use for shared memory, and nothing else to do while
+// it waits. So a long loop gets more stages than the author asked for if its loads set its pace, or
+// if it has only one.
+static void deepen_producers_rings(Planner *p) {
+    const Unit *unit = p->unit;
+    bool has_few_blocks = most_blocks(unit->kernel) <= unit->target->sm_count;
+    bool is_lone_stream = has_sm_to_itself(p) && pace_of(unit, &p->plan.supplies).loop;
+    if (!unit->target->has_wgmma || !(has_few_blocks || is_lone_stream))
+        return;
+    VEC_EACH (supply, &p->plan.supplies) {
+        if (supply->filler != FILLER_PRODUCER || supply->leader)
+            continue;
+        Pace pace = pace_of_block(unit, &p->plan.supplies, supply->fills.at[0]->parent);
+        if (pace.loop && !wants_skew(pace.loop) &&
+            (pace.loading_clocks > pace.multiplying_clocks || supply->stages == 1))
+            deepen_ring(p, supply, &pace);
     }
 }
 
@@ -452,11 +478,7 @@ static void choose_second_stages(Planner *p) {
             VEC_PUSH(p->unit->scratch, &doubled, supply);
         }
     }
-    int stages = 0;
-    VEC_EACH (supply, &p->plan.supplies)
-        stages += supply->stages;
-    if (stages * BYTES_PER_STAGE > MBARRIER_BYTES || !fits(p, ALL_STAGES) ||
-        (had_room && !leaves_room_for_second_block(p)))
+    if (!mbarriers_fit(p) || !fits(p, ALL_STAGES) || (had_room && !leaves_room_for_second_block(p)))
         VEC_EACH (supply, &doubled)
             (*supply)->stages = 1;
 }

@@ -10,8 +10,7 @@
 
 #include <stdlib.h>
 
-// The serial loop of which a statement is part, perhaps under branches, or NULL.
-static Op *loop_of_statement(const Op *statement) {
+Op *loop_of_statement(const Op *statement) {
     Op *loop = statement->parent->owner;
     while (loop->kind == OP_IF)
         loop = loop->parent->owner;

@@ -40,6 +40,8 @@ Supplies planned_supplies(const Unit *unit, const Accesses *all, Filler filler);
 bool supply_has_fill(const Supply *supply, const Op *statement);
 Supply *supply_filled_by(const Supplies *supplies, const Op *statement);
 Supply *supply_of_buffer(const Supplies *supplies, Buffer *buffer);
+// The serial loop of which a statement is part, perhaps under branches, or NULL.
+Op *loop_of_statement(const Op *statement);
 
 // Why a copy to a shared tile, or a loop that `only_fetches`, is no supply.
 const char *why_no_supply(const Unit *unit, const Accesses *all, Op *load);

@@ -36,6 +36,8 @@ enum {
     MAX_CACHED_BYTES = 32 << 20,
     // A fragment with this many of each thread's registers leaves an SM few threads.
     CROWDED_REGISTERS = 64,
+    // Blocks on an SM of which some are always loading.
+    BLOCKS_IN_TURNS = 4,
     SM_THREADS = 2048,
     MAX_DEPTH = 16,
 };
@@ -199,13 +201,20 @@ static bool has_pauses(Op *kernel) {
     return false;
 }
 
+// Several blocks that fill an SM's registers with their loads cover one another's pauses, and have
+// more in flight than a prefetch would add.
+static bool fills_registers_in_turns(const Op *kernel, int64_t block_bytes) {
+    return block_bytes >= kernel->attr[KERNEL_THREADS] * CROWDED_REGISTERS * REGISTER_BYTES &&
+           block_bytes * BLOCKS_IN_TURNS * 2 <= (int64_t)SM_REGISTERS * REGISTER_BYTES;
+}
+
 static void prefetch_streams(Unit *unit) {
     Op *kernel = unit->kernel;
     Boxes streams = find_streams(unit, kernel);
     int64_t bytes = 0;
     VEC_EACH (stream, &streams)
         bytes += box_bytes(stream);
-    if (!bytes || !has_pauses(kernel))
+    if (!bytes || !has_pauses(kernel) || fills_registers_in_turns(kernel, bytes))
         return;
     int axis = 0;
     int64_t most_resident = unit->target->sm_count * (SM_THREADS / kernel->attr[KERNEL_THREADS]);

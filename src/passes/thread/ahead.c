@@ -1,5 +1,6 @@
 #include "passes/thread/ahead.h"
 
+#include "analysis/coalescing.h"
 #include "base/integer.h"
 #include "target/target.h"
 
@@ -28,6 +29,15 @@ void put_ahead(Builder *b, Buffer *ahead, Op *value) {
         Op *part = fold_extract(b, value, lane, lanes);
         build(b, &(Op){.kind = OP_WRITE, .buffer = ahead, ARGS(offset, build_bool(b, true), part)});
     }
+}
+
+Buffer *alloc_cleared_ahead(Builder *b, const Op *read) {
+    Op *zeros[VECTOR_BYTES];
+    for (int lane = 0; lane < read->lanes; lane++)
+        zeros[lane] = ir_constant(b->program, read->type, (Scalar){0});
+    Buffer *ahead = alloc_ahead(b, read);
+    put_ahead(b, ahead, fold_pack(b, zeros, read->lanes));
+    return ahead;
 }
 
 Op *take_ahead(Builder *b, Buffer *ahead, const Op *read) {

@@ -6,6 +6,7 @@
 //         read @X[%k]            for %n % 4 (%j) { read @X[%n / 4 * 4 + %j] }
 //     }
 #include "analysis/control.h"
+#include "analysis/ordering.h"
 #include "base/integer.h"
 #include "ir/loops.h"
 #include "ir/rewrite.h"
@@ -88,11 +89,24 @@ static bool visit(Rewriter *r, Op *loop) {
     return true;
 }
 
+// With no limit, ptxas would make the loads wait for one another again, to save registers. The
+// limit is the highest there is, so it causes no spill. Gemms gain more from another block on their
+// SM, and blocks that wait for one another must all stay resident.
+static void allow_registers_for_loads(const Unit *unit) {
+    FOR_EACH_NESTED (op, unit->kernel)
+        if (op->kind == OP_MMA || op->kind == OP_WGMMA)
+            return;
+    if (!unit->kernel->attr[KERNEL_REGISTERS] && !may_await_other_blocks(unit->kernel))
+        unit->kernel->attr[KERNEL_REGISTERS] = thread_registers(unit);
+}
+
 bool unroll_loops(Unit *unit) {
     bool has_any = false;
     FOR_EACH_NESTED (op, unit->kernel)
         has_any |= op->kind == OP_FOR && iterations_at_once(unit, op) > 1;
-    if (has_any)
-        rewrite_kernel(unit, visit, NULL);
+    if (!has_any)
+        return true;
+    rewrite_kernel(unit, visit, NULL);
+    allow_registers_for_loads(unit);
     return true;
 }

@@ -93,6 +93,21 @@ def matmul(k: Kernel) -> None:
         _epilogue(k, sums[0])
 
 
+def waves(k: Kernel) -> None:
+    """A plain product with large tiles, of which each persistent block has several."""
+    c, level, dtype = k.choices, len(k.blocks) - 1, k.choices.pick((F16, BF16))
+    rows, columns = c.pick(((128, 256), (256, 128), (128, 224)), (3, 1, 1))
+    sums: list[Tile] = []
+
+    def step(k: Kernel) -> None:
+        a, b = operand(k, (rows, 16), dtype), operand(k, (columns, 16), dtype)
+        sums.append(multiply(k, a, b, flips="B", level=level))
+
+    loop(k, step)
+    if c.chance(0.2):
+        _epilogue(k, sums[0])
+
+
 def attention(k: Kernel) -> None:
     c, level, dtype = k.choices, len(k.blocks) - 1, k.choices.pick((F16, BF16), (3, 1))
     rows, head = c.weighted({(_full_height(k), 64): 2, (_full_height(k), 128): 3, (64, 256): 2})
@@ -221,6 +236,19 @@ def rows(k: Kernel) -> None:
     )
 
 
+def sums(k: Kernel) -> None:
+    """A fragment that is far too large for its threads, and a statistic of its rows or columns."""
+    c, axis = k.choices, k.choices.between(0, 1)
+    shape = c.pick(((128, 128), (64, 256), (96, 128), (2, 8192), (200, 72)))
+    tile = narrowed(k, operand(k, shape, c.pick((F16, F32)), "fragment"), F32, "fragment")
+    meddle(k)
+    statistic = k.allocate(Want((shape[1 - axis],), F32, "fragment"), tile.bound * shape[axis])
+    k.emit(f"T.reduce_{c.pick(('sum', 'max'))}({tile.name}, {statistic.name}, dim={axis})")
+    k.publish(statistic)
+    if c.chance(0.5):
+        shrink(k, tile, statistic)
+
+
 def roles(k: Kernel) -> None:
     """One role hands tiles to another, which multiplies them or does anything else."""
     c = k.choices
@@ -259,5 +287,6 @@ def tally(k: Kernel) -> None:
 
 # By the key of a style.
 IDIOMS: dict[str, Statement] = {
-    idiom.__name__: idiom for idiom in (matmul, attention, backward, scan, nest, rows, roles, tally)
+    idiom.__name__: idiom
+    for idiom in (matmul, waves, attention, backward, scan, nest, rows, sums, roles, tally)
 }

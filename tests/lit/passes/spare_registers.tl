@@ -1,7 +1,7 @@
 # RUN: tlc %s --arch sm_90a -D rows=64 | FileCheck %s --check-prefix ALONE
-# RUN: tlc %s --arch sm_90a -D rows=1024 | FileCheck %s --check-prefix FEW
-# RUN: tlc %s --arch sm_90a -D rows=65536 | FileCheck %s --check-prefix MANY
-# RUN: tlc %s --arch sm_90a -D rows=1024 -D steps=1 | FileCheck %s --check-prefix MANY
+# RUN: tlc %s --arch sm_90a -D rows=1024 | FileCheck %s --check-prefix SHARING
+# RUN: tlc %s --arch sm_90a -D rows=65536 | FileCheck %s --check-prefix SHARING
+# RUN: tlc %s --arch sm_90a -D rows=1024 -D steps=1 | FileCheck %s --check-prefix NO_LOOP
 # RUN: tlc run %s --device sim --arch sm_90a -D rows=3 --check
 import tilelang
 import tilelang.language as T
@@ -10,12 +10,13 @@ import tilelang.language as T
 # A block that has its SM to itself may use every register, and starts all of its loads at once.
 # ALONE: .minnctapersm 2
 # ALONE-COUNT-32: ld.global
-# FEW: .minnctapersm 2
-# FEW-COUNT-8: ld.global
-# FEW-NOT: ld.global
-# Where blocks compete for registers, or no loop waits for loads, the choice is left to ptxas.
-# MANY: .entry
-# MANY-NOT: .minnctapersm
+# Among other blocks it starts fewer, but those too have their registers.
+# SHARING: .minnctapersm 2
+# SHARING-COUNT-8: ld.global
+# SHARING-NOT: ld.global
+# Where no loop waits for loads, the choice is left to ptxas.
+# NO_LOOP: .entry
+# NO_LOOP-NOT: .minnctapersm
 @tilelang.jit
 def column_sums(X, rows, steps=32):
     X: T.Tensor((rows, steps, 128), T.float32)

@@ -1,4 +1,4 @@
-# RUN: not tlc %s 2>&1 | FileCheck %s
+# RUN: not tlc %s --skip-pass cut-blocks 2>&1 | FileCheck %s
 import tilelang
 import tilelang.language as T
 
