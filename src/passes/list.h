@@ -26,6 +26,7 @@ bool choose_mma(Unit *unit);
 bool expand_tiles(Unit *unit);
 bool flatten_loops(Unit *unit);
 bool drop_repeats(Unit *unit);
+bool privatise_tiles(Unit *unit);
 bool fuse_loops(Unit *unit);
 bool join_rows(Unit *unit);
 bool infer_layouts(Unit *unit);

@@ -34,6 +34,7 @@ static const Pass passes[] = {
     {"expand-tiles",      NEED,  FORMS(MATRIX, LOOPS),        "spell copies, fills and scans as parallel loops",           expand_tiles},
     {"flatten-loops",     NEED,  FORMS(LOOPS, FLAT),          "give parallel loops static extents and no nesting",         flatten_loops},
     {"drop-repeats",      SPEED, FORMS(FLAT, FLAT),           "keep one copy of what a shared tile only repeats",          drop_repeats},
+    {"privatise-tiles",   SPEED, FORMS(FLAT, FLAT),           "keep running sums in registers, and not in a shared tile",  privatise_tiles},
     {"fuse-loops",        SPEED, FORMS(FLAT, FLAT),           "fuse loops that hand on a fragment, and drop the fragment", fuse_loops},
     {"join-rows",         ROOM,  FORMS(FLAT, FLAT),           "move neighbouring rows of odd width as one aligned run",    join_rows},
     {"infer-layouts",     NEED,  FORMS(FLAT, LAID_OUT),       "decide which thread has each element and iteration",        infer_layouts},

@@ -16,14 +16,14 @@
 
 enum { MAX_ITERATIONS_AT_ONCE = 8, MAX_UNROLLED_OPS = 1024 };
 
-// The writes of a batch are taken never to overlap, which does not hold between iterations. Fixed
-// registers need no such promise.
+// In a grid with fewer threads for each SM, the loss of a resident block may add a whole wave. That
+// cost a sum of columns 7% on an H200.
+enum { THREADS_OF_MANY_WAVES = 6144 };
+
 static bool prevents_unrolling(const Op *op) {
-    if (op->kind == OP_WRITE && op->buffer->scope == SCOPE_LOCAL && op->args[0]->kind == OP_CONST)
-        return false;
     return op->kind == OP_FOR || op->kind == OP_LOOP ||
            (op_info(op->kind)->effects & (FX_SYNC | FX_JUMP | FX_OUTPUT)) ||
-           (op->kind == OP_WRITE && (op->attr[WRITE_BATCH] || op->attr[WRITE_ASYNC]));
+           (op->kind == OP_WRITE && op->attr[WRITE_ASYNC]);
 }
 
 static int64_t iterations_at_once(const Unit *unit, Op *loop) {
@@ -52,9 +52,21 @@ static int64_t iterations_at_once(const Unit *unit, Op *loop) {
     return iterations;
 }
 
-static bool skip_allocs(Rewriter *r, Op *op) {
-    (void)r;
-    return op->kind == OP_ALLOC;
+// The writes of a batch are taken never to overlap, which does not hold between iterations. So each
+// copy of a loop's body has batches of its own.
+typedef struct Batches {
+    int64_t count; // In the kernel as it was.
+    int64_t copies;
+} Batches;
+
+static bool visit_body(Rewriter *r, Op *op) {
+    const Batches *batches = r->state;
+    if (op->kind != OP_WRITE || !op->attr[WRITE_BATCH])
+        return op->kind == OP_ALLOC;
+    Op shape = *op;
+    shape.attr[WRITE_BATCH] += batches->copies * batches->count;
+    rewrite_shell(r, &shape);
+    return true;
 }
 
 // `count` runs of `iterations` iterations each, the first of which is iteration `first`.
@@ -62,12 +74,13 @@ static void build_runs(const Rewriter *r, const Op *loop, Op *first, Op *count,
                        int64_t iterations) {
     if (count->facts.max <= 0)
         return;
-    Rewriter body = rewrite_fork(r, skip_allocs);
+    Rewriter body = rewrite_fork(r, visit_body);
     body.b.span = loop->span;
     body.b = open_for(&body.b, count, false);
     Op *start = fold_add_scaled(&body.b, first, body.b.block->vars[0], iterations);
     for (int64_t i = 0; i < iterations; i++) {
         rewrite_bind(&body, loop->regions[0]->vars[0], fold_by(&body.b, OP_ADD, start, i));
+        ((Batches *)r->state)->copies++;
         rewrite_block(&body, loop->regions[0]);
     }
     rewrite_join(&body);
@@ -96,17 +109,23 @@ static void allow_registers_for_loads(const Unit *unit) {
     FOR_EACH_NESTED (op, unit->kernel)
         if (op->kind == OP_MMA || op->kind == OP_WGMMA)
             return;
-    if (!unit->kernel->attr[KERNEL_REGISTERS] && !may_await_other_blocks(unit->kernel))
-        unit->kernel->attr[KERNEL_REGISTERS] = thread_registers(unit);
+    Op *kernel = unit->kernel;
+    double threads = most_blocks(kernel) * (double)kernel->attr[KERNEL_THREADS];
+    if (!kernel->attr[KERNEL_REGISTERS] && !may_await_other_blocks(kernel) &&
+        threads / unit->target->sm_count >= THREADS_OF_MANY_WAVES)
+        kernel->attr[KERNEL_REGISTERS] = thread_registers(unit);
 }
 
 bool unroll_loops(Unit *unit) {
     bool has_any = false;
-    FOR_EACH_NESTED (op, unit->kernel)
+    Batches batches = {0};
+    FOR_EACH_NESTED (op, unit->kernel) {
         has_any |= op->kind == OP_FOR && iterations_at_once(unit, op) > 1;
+        batches.count = max_i64(batches.count, op->kind == OP_WRITE ? op->attr[WRITE_BATCH] : 0);
+    }
     if (!has_any)
         return true;
-    rewrite_kernel(unit, visit, NULL);
+    rewrite_kernel(unit, visit, &batches);
     allow_registers_for_loads(unit);
     return true;
 }

@@ -1,7 +1,8 @@
 # RUN: tlc %s --arch sm_90a -D rows=64 | FileCheck %s --check-prefix ALONE
 # RUN: tlc %s --arch sm_90a -D rows=1024 | FileCheck %s --check-prefix SHARING
 # RUN: tlc %s --arch sm_90a -D rows=65536 | FileCheck %s --check-prefix SHARING
-# RUN: tlc %s --arch sm_90a -D rows=1024 -D steps=1 | FileCheck %s --check-prefix NO_LOOP
+# RUN: tlc %s --arch sm_90a -D rows=4096 | FileCheck %s --check-prefix UNTOLD
+# RUN: tlc %s --arch sm_90a -D rows=1024 -D steps=1 | FileCheck %s --check-prefix UNTOLD
 # RUN: tlc run %s --device sim --arch sm_90a -D rows=3 --check
 import tilelang
 import tilelang.language as T
@@ -14,9 +15,9 @@ import tilelang.language as T
 # SHARING: .minnctapersm 2
 # SHARING-COUNT-8: ld.global
 # SHARING-NOT: ld.global
-# Where no loop waits for loads, the choice is left to ptxas.
-# NO_LOOP: .entry
-# NO_LOOP-NOT: .minnctapersm
+# Where one block fewer may add a wave, or no loop waits for loads, the choice is left to ptxas.
+# UNTOLD: .entry
+# UNTOLD-NOT: .minnctapersm
 @tilelang.jit
 def column_sums(X, rows, steps=32):
     X: T.Tensor((rows, steps, 128), T.float32)
