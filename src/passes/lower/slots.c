@@ -48,6 +48,7 @@ Op *open_slots(Lowering *l, const Layout *layout, int64_t limit, int64_t *count)
     if (groups == 1)
         return build_i32(&l->b, 0);
     l->b = open_for(&l->b, build_i32(&l->b, groups), false);
+    l->b.block->owner->attr[FOR_OVER_SLOTS] = true;
     return fold_by(&l->b, OP_MUL, l->b.block->vars[0], *count);
 }
 

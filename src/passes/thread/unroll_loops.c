@@ -20,7 +20,10 @@ enum { MAX_ITERATIONS_AT_ONCE = 8, MAX_UNROLLED_OPS = 1024 };
 // cost a sum of columns 7% on an H200.
 enum { THREADS_OF_MANY_WAVES = 6144 };
 
-static bool prevents_unrolling(const Op *op) {
+// A parallel loop that stores has been given batches of the right width already.
+static bool prevents_unrolling(const Op *loop, const Op *op) {
+    if (loop->attr[FOR_OVER_SLOTS] && op->kind == OP_WRITE && op->attr[WRITE_BATCH])
+        return op->buffer->scope != SCOPE_LOCAL || op->args[0]->kind != OP_CONST;
     return op->kind == OP_FOR || op->kind == OP_LOOP ||
            (op_info(op->kind)->effects & (FX_SYNC | FX_JUMP | FX_OUTPUT)) ||
            (op->kind == OP_WRITE && op->attr[WRITE_ASYNC]);
@@ -29,7 +32,7 @@ static bool prevents_unrolling(const Op *op) {
 static int64_t iterations_at_once(const Unit *unit, Op *loop) {
     int64_t ops = 0, bytes = 0;
     FOR_EACH_NESTED (op, loop) {
-        if (op != loop && prevents_unrolling(op))
+        if (op != loop && prevents_unrolling(loop, op))
             return 1;
         ops++;
         if (op->kind == OP_READ && op->buffer->scope == SCOPE_GLOBAL)
