@@ -328,28 +328,30 @@ static bool mbarriers_fit(const Planner *p) {
     return stages * BYTES_PER_STAGE <= MBARRIER_BYTES;
 }
 
-static void add_producer_stages(Planner *p, const Block *block, int count) {
-    VEC_EACH (supply, &p->plan.supplies)
+// To each ring that the producer first fills in that block. Returns the stages of the deepest.
+static int add_producer_stages(Planner *p, const Block *block, int count) {
+    int most = 0;
+    VEC_EACH (supply, &p->plan.supplies) {
         if (supply->filler == FILLER_PRODUCER &&
-            (supply->leader ?: supply)->fills.at[0]->parent == block)
+            (supply->leader ?: supply)->fills.at[0]->parent == block) {
             supply->stages += count;
+            most = (int)max_i64(most, supply->stages);
+        }
+    }
+    return most;
 }
 
 // Adds stages until they last as long as a load from DRAM may take. A block that left half of its
 // SM's memory free still does, so that the next kernel can start early.
-static void deepen_ring(Planner *p, const Supply *supply, const Pace *pace) {
-    const Block *block = supply->fills.at[0]->parent;
+static void deepen_rings_of(Planner *p, const Block *block, const Pace *pace) {
     bool had_sm = has_sm_to_itself(p);
     double clocks = fmax(pace->loading_clocks, pace->multiplying_clocks);
     int64_t wanted = min_i64((int64_t)ceil(LOAD_AHEAD_CLOCKS / clocks) + 1,
                              pace->loop->args[0]->facts.min / ITERATIONS_PER_ADDED_STAGE);
-    while (supply->stages < min_i64(wanted, MAX_STAGES)) {
-        add_producer_stages(p, block, 1);
-        if (!fits(p, ALL_STAGES) || !mbarriers_fit(p) || has_sm_to_itself(p) != had_sm) {
-            add_producer_stages(p, block, -1);
-            return;
-        }
+    while (add_producer_stages(p, block, 1) <= min_i64(wanted, MAX_STAGES) && fits(p, ALL_STAGES) &&
+           mbarriers_fit(p) && has_sm_to_itself(p) == had_sm) {
     }
+    add_producer_stages(p, block, -1);
 }
 
 // A block that is alone on its SM has no other use for shared memory, and nothing else to do while
@@ -364,10 +366,11 @@ static void deepen_producers_rings(Planner *p) {
     VEC_EACH (supply, &p->plan.supplies) {
         if (supply->filler != FILLER_PRODUCER || supply->leader)
             continue;
-        Pace pace = pace_of_block(unit, &p->plan.supplies, supply->fills.at[0]->parent);
+        const Block *block = supply->fills.at[0]->parent;
+        Pace pace = pace_of_block(unit, &p->plan.supplies, block);
         if (pace.loop && !wants_skew(pace.loop) &&
             (pace.loading_clocks > pace.multiplying_clocks || supply->stages == 1))
-            deepen_ring(p, supply, &pace);
+            deepen_rings_of(p, block, &pace);
     }
 }
 

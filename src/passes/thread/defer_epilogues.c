@@ -34,7 +34,7 @@ static bool is_step_of_round(const Op *op) {
     switch (op->kind) {
     case OP_TMA_WAIT: return !op->attr[WAIT_LANDED];
     case OP_FENCE: return op->attr[FENCE_KIND] == FENCE_ASYNC_PROXY;
-    case OP_WRITE: return op->buffer->scope == SCOPE_SHARED;
+    case OP_WRITE:
     case OP_WARP_SYNC:
     case OP_STMATRIX:
     case OP_TMA_STORE:
@@ -67,11 +67,13 @@ static void choose_rounds(const Unit *unit, Deferrer *d) {
     bool *is_counted = NEW_ARRAY(unit->scratch, bool, unit->program->op_count);
     int64_t spare = idle_registers_in(unit, d->loop);
     int kept = 0;
+    const Buffer *slabs = NULL;
     for (Op *op = d->tiles->regions[0]->last; d->rounds.count < d->loop->args[0]->facts.min;
          op = op->prev) {
         if (only_computes(op))
             continue;
-        if (!is_step_of_round(op))
+        slabs = op->kind == OP_TMA_STORE ? op->buffer : slabs;
+        if (!is_step_of_round(op) || (op->buffer && op->buffer != slabs))
             break;
         for (int i = 0; i < op->arg_count; i++) {
             Op *value = op->args[i];

@@ -12,7 +12,7 @@
 #include "ir/rewrite.h"
 #include "passes/list.h"
 
-enum { MAX_GUARDED_EXTENT = 4096, CHUNK_PER_THREAD = 8 };
+enum { MAX_GUARDED_EXTENT = 4096, CHUNK_PER_THREAD = 8, NARROWEST_CHUNK = 64 };
 
 // The one loop in the body of `outer`, if what precedes it may be repeated for each iteration.
 static Op *perfectly_nested(const Unit *unit, const Op *outer) {
@@ -46,13 +46,21 @@ typedef struct Axis {
     Op *chunk; // The variable of the serial loop over its chunks, if any.
 } Axis;
 
-static Op *static_extent(Rewriter *r, Op *loop, Axis *axis, bool is_last) {
+// Of the last axis. With the rows before it, a chunk gives each thread a few iterations.
+static int64_t chunk_size(const Op *loop, Op *const *extents, int last) {
+    int64_t size = (int64_t)CHUNK_PER_THREAD * ir_thread_count(loop);
+    for (int i = 0; i < last; i++)
+        if (extents[i]->constant.i > 1)
+            size = align_up(ceil_div(size, extents[i]->constant.i), NARROWEST_CHUNK);
+    return size;
+}
+
+static Op *static_extent(Rewriter *r, Op *loop, Axis *axis, int64_t size) {
     if (axis->extent->kind == OP_CONST && axis->extent->constant.i <= INT32_MAX)
         return build_i32(&r->b, axis->extent->constant.i);
     int64_t bound = static_bound(loop, axis->var, axis->extent);
     if (bound <= MAX_GUARDED_EXTENT || bound < axis->extent->facts.max)
         return build_i32(&r->b, bound);
-    int64_t size = is_last ? CHUNK_PER_THREAD * ir_thread_count(loop) : 1;
     Op *last = fold_by(&r->b, OP_SUB, fold_by(&r->b, OP_MAX, axis->extent, 0), 1);
     r->b =
         open_for(&r->b, fold_by(&r->b, OP_ADD, fold_by(&r->b, OP_FLOORDIV, last, size), 1), false);
@@ -87,7 +95,8 @@ static void flatten(Rewriter *r, Op *loop) {
     }
     hoist_invariants(r, loop);
     for (int i = 0; i < rank; i++)
-        extents[i] = static_extent(r, loop, &axes[i], i == rank - 1);
+        extents[i] =
+            static_extent(r, loop, &axes[i], i == rank - 1 ? chunk_size(loop, extents, i) : 1);
     r->b = open_parallel(&r->b, rank, extents, loop->layout);
     Op *inside = build_bool(&r->b, true);
     for (int i = 0; i < rank; i++) {

@@ -42,7 +42,7 @@ STYLES = {
     Style("paged", (128, 64, 128, 256), (64, 16, 32), 8192, 0.08, (0, 1, 6, 2), 0.6, (0.2, 0.4)): 3,
     Style("gather", (256,), (64, 64, 128), 8192, 0.02, (0, 6, 1.5, 0.3), 1, (0, 0, 0.1), 0.6): 1,
     replace(_IDIOM, key="matmul", trips=(2, 3, 4, 5, 9, 20, 24), blocks=_GRID): 1.5,
-    replace(_IDIOM, key="waves", threads=(256,), blocks={133: 4, 270: 1}): 0.15,
+    replace(_IDIOM, key="waves", threads=(256,), nesting=(1,), blocks={133: 1}): 0.15,
     replace(_IDIOM, key="attention", trips=(2, 4, 5, 7), blocks=_GRID): 1,
     replace(_IDIOM, key="backward", blocks=_GRID): 0.6,
     replace(_IDIOM, key="scan", trips=(2, 3, 4), blocks=_GRID): 0.4,
